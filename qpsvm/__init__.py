@@ -1,0 +1,6 @@
+"""Support vector machines as explicit quadratic programs, solved four ways and checked."""
+
+import lazy_loader
+
+# The public names stand in __init__.pyi and load on first use, so the command starts at once.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,14 @@
+from .datasets import Dataset as Dataset
+from .errors import InputError as InputError
+from .errors import NotConvex as NotConvex
+from .errors import NotSeparable as NotSeparable
+from .errors import QPSVMError as QPSVMError
+from .errors import TooLarge as TooLarge
+from .errors import UncertifiedWarning as UncertifiedWarning
+from .kernels import RBF as RBF
+from .kernels import Kernel as Kernel
+from .kernels import Linear as Linear
+from .kernels import Polynomial as Polynomial
+from .kernels import Precomputed as Precomputed
+from .kernels import Sigmoid as Sigmoid
+from .qp import QP as QP

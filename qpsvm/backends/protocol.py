@@ -1,0 +1,66 @@
+"""What a backend is asked, and what it answers. A backend knows nothing about SVMs."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+
+from qpsvm.arrays import Array
+from qpsvm.qp import QP, Point
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float = 1e-8  # the accuracy wanted, in units of the objective's gradient
+    time_limit: float = float("inf")  # seconds
+    max_iterations: int | None = None
+    start: Array | None = None  # a feasible x, for backends that can use one
+
+
+class Claim(StrEnum):
+    """What a backend says of its own answer. Only the certificate makes it true."""
+
+    OPTIMAL = "optimal"
+    STOPPED = "stopped"  # it admits falling short
+    INFEASIBLE = "infeasible"  # it asserts that the QP is infeasible or unbounded
+
+
+@dataclass(frozen=True)
+class Answer:
+    point: Point | None
+    claim: Claim = Claim.OPTIMAL
+    accuracy: float = 1e-8  # the relative KKT residual that an OPTIMAL claim promises
+    iterations: int | None = None
+    message: str = ""  # why it stopped, in the solver's words
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough forecast, so that a hopeless run is refused before it starts."""
+
+    seconds: float = 0.0
+    bytes: float = 0.0
+
+
+class Backend(ABC):
+    """A QP solver. A subclass needs only `name` and `solve`."""
+
+    name: str
+    # A matrix-free backend reads P by rows, so it is not handed a stored, rescaled Gram matrix.
+    matrix_free = False
+
+    @abstractmethod
+    def solve(self, qp: QP, settings: Settings) -> Answer:
+        """Solve the QP without printing, and without changing it or any global state."""
+
+    @property
+    def solver(self) -> str:
+        """The code that does the work. Backends that share it are one witness, not two."""
+        return self.name
+
+    def accepts(self, qp: QP) -> bool:
+        """Whether the QP has a shape that this backend can take."""
+        return True
+
+    def cost(self, qp: QP) -> Cost:
+        """The forecast for this QP. It must not compute the entries of P."""
+        return Cost()

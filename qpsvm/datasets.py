@@ -1,0 +1,155 @@
+"""Labelled data with their names, and the built-in sets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array, Points, dense
+from qpsvm.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Points X with labels or targets y. It can stand for (X, y) in every call."""
+
+    X: Points
+    y: Array
+    feature_names: tuple[str, ...] = ()
+    label_name: str = "y"
+    name: str = "data"
+    positive: Any = None  # the class that is +1; None means the later in sorted order
+    mean: Array | None = None  # X = (original − mean) / scale, once standardised
+    scale: Array | None = None
+    notes: tuple[str, ...] = ()  # what the reader chose or left out, and why
+
+    @property
+    def classes(self) -> Array:
+        """The distinct labels: sorted, but with the positive class last."""
+        try:
+            classes = np.unique(self.y)
+        except TypeError:
+            raise InputError("y mixes text and numbers. Use one kind of label.") from None
+        if self.positive is None:
+            return classes
+        if self.positive not in classes.tolist():
+            raise InputError(
+                f"The positive class {self.positive!r} is not a label. Choose from "
+                f"{listed(classes)}."
+            )
+        return classes[np.argsort(classes == self.positive, kind="stable")]
+
+    @property
+    def signs(self) -> Array:
+        """The labels of a two-class set as −1 and +1."""
+        classes = self.classes
+        if len(classes) == 1:
+            raise InputError(
+                f"There is only one class, {listed(classes)}. Add points of a second class, or "
+                "check the label column."
+            )
+        if len(classes) > 2:
+            raise InputError(
+                f"There are {len(classes)} classes ({listed(classes)}), but this problem takes "
+                "two. Pick two (--classes A,B), or use qpsvm.SVC or `qpsvm train` for all."
+            )
+        return np.where(self.y == classes[1], 1.0, -1.0)
+
+    def feature_name(self, column: int) -> str:
+        return self.feature_names[column] if self.feature_names else f"x{column + 1}"
+
+    def rows(self, rows: Array) -> "Dataset":
+        return replace(self, X=self.X[rows], y=self.y[rows])
+
+    def standardized(self) -> "Dataset":
+        """Every feature with mean 0 and variance 1, by scikit-learn's StandardScaler."""
+        from sklearn.preprocessing import StandardScaler
+
+        X = dense(self.X)
+        scaler = StandardScaler().fit(X)
+        return replace(self, X=scaler.transform(X), mean=scaler.mean_, scale=scaler.scale_)
+
+
+def listed(values: Any, most: int = 8) -> str:
+    """Values for a message, cut short where there are many."""
+    shown = [f"{v:g}" if isinstance(v, float) else str(v) for v in list(values[:most])]
+    return ", ".join(shown) + (f", … ({len(values):,} in all)" if len(values) > most else "")
+
+
+def as_dataset(X: Any, y: Any, points: Callable[[Any], Points]) -> Dataset:
+    """A checked, private copy of the caller's data; `points` is the kernel's check on X."""
+    if isinstance(X, Dataset):
+        data = X if y is None else replace(X, y=y)
+    elif y is None:
+        raise InputError("y is missing. Pass one label per row of X.")
+    else:
+        names = tuple(map(str, getattr(X, "columns", ())))
+        data = Dataset(X, y, names, str(getattr(y, "name", None) or "y"))
+    X, y = points(data.X).copy(), np.array(data.y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.shape != (X.shape[0],):
+        raise InputError(
+            f"X has {X.shape[0]} rows, but y has shape {y.shape}. Pass one label per row."
+        )
+    if y.dtype.kind in "fO":
+        if y.dtype.kind == "f":
+            missing = ~np.isfinite(y)
+        else:
+            from pandas import isna
+
+            missing = isna(y)
+        if missing.any():
+            raise InputError(
+                f"y is NaN, infinite or missing in row {missing.argmax()}. Drop or label that row."
+            )
+    y.flags.writeable = False
+    if not sparse.issparse(X):
+        X.flags.writeable = False
+    return replace(data, X=X, y=y)
+
+
+def _five_points() -> tuple[Array, Array]:
+    return np.array([[1.0], [2], [4], [5], [6]]), np.array([1, 1, -1, -1, 1])
+
+
+def _clouds(centres: list[tuple[float, float]], spread: float, n: int) -> tuple[Array, Array]:
+    """Gaussian clouds whose labels alternate. RandomState's stream is fixed across versions."""
+    cloud = np.arange(n) % len(centres)
+    X = np.array(centres)[cloud] + spread * np.random.RandomState(3).standard_normal((n, 2))
+    return X, 2 * (cloud % 2) - 1
+
+
+def _curves(maker: str, **options: float) -> tuple[Array, Array]:
+    from sklearn import datasets
+
+    X, y = getattr(datasets, maker)(100, random_state=0, **options)
+    return X, 2 * y - 1
+
+
+_TOYS: dict[str, Callable[[], tuple[Array, Array]]] = {
+    "five-points": _five_points,
+    "blobs": lambda: _clouds([(-1.5, -1), (1.5, 1)], 0.6, 40),
+    "overlap": lambda: _clouds([(-1, -0.6), (1, 0.6)], 0.9, 60),
+    "xor": lambda: _clouds([(1, -1), (1, 1), (-1, 1), (-1, -1)], 0.35, 80),
+    "moons": lambda: _curves("make_moons", noise=0.15),
+    "circles": lambda: _curves("make_circles", noise=0.08, factor=0.45),
+}
+BUILT_IN = (*_TOYS, "iris", "wine", "breast-cancer", "digits")
+
+
+def load(name: str) -> Dataset:
+    """A built-in data set. The toy sets are generated; the others ship with scikit-learn."""
+    if name in _TOYS:
+        X, y = _TOYS[name]()
+        names = ("x",) if X.shape[1] == 1 else ("x1", "x2")
+        return Dataset(X.round(3), y, names, name=name)
+    if name not in BUILT_IN:
+        raise InputError(f"There is no built-in data set {name!r}. Use {', '.join(BUILT_IN)}.")
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name.replace('-', '_')}")()
+    labels = np.asarray(bunch.target_names)[bunch.target]
+    return Dataset(bunch.data, labels, tuple(map(str, bunch.feature_names)), "class", name)

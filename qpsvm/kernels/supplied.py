@@ -1,0 +1,106 @@
+"""Kernels whose values the user supplies: as a matrix, or as a function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array, Points, as_matrix, dense
+from qpsvm.errors import InputError
+from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.vector import RBF, Linear, Polynomial, Sigmoid
+
+
+@dataclass(frozen=True)
+class Precomputed(Kernel):
+    """X is itself the kernel: a row holds one point's K(x, xⱼ) for every training point xⱼ."""
+
+    def points(self, X: Any) -> Points:
+        return dense(as_matrix(X, "The precomputed kernel"))
+
+    def centres(self, X: Points, rows: Array) -> Points:
+        if X.shape[0] != X.shape[1]:
+            raise InputError(
+                f"The precomputed kernel is {X.shape[0]} × {X.shape[1]}. Pass the square Gram "
+                "matrix of the training points."
+            )
+        return rows
+
+    def matrix(self, X: Points, Z: Points) -> Array:
+        return np.asarray(X[:, Z])
+
+    def diagonal(self, X: Points) -> Array:
+        return np.asarray(X.diagonal())
+
+    def __str__(self) -> str:
+        return "precomputed"
+
+
+@dataclass(frozen=True)
+class Function(Kernel):
+    """Any callable: k(X, Z) giving a matrix, as in scikit-learn, or k(x, z) giving a number."""
+
+    function: Callable[[Any, Any], Any]
+
+    def points(self, X: Any) -> Points:
+        try:
+            numeric = sparse.issparse(X) or np.asarray(X).dtype.kind in "biuf"
+        except ValueError:  # rows of different lengths
+            numeric = False
+        return as_matrix(X) if numeric else objects(X)
+
+    def matrix(self, X: Points, Z: Points) -> Array:
+        if self._takes_matrices(X):
+            K = dense(self.function(X, Z)).astype(float)
+        else:
+            K = np.array([[self.function(x, z) for z in dense(Z)] for x in dense(X)], dtype=float)
+        if K.size != X.shape[0] * Z.shape[0] or not np.isfinite(K).all():
+            raise InputError(
+                f"The kernel function {self} must give one finite number per pair of points. "
+                "Check it on two rows of X."
+            )
+        return K.reshape(X.shape[0], Z.shape[0])
+
+    def _takes_matrices(self, X: Points) -> bool:
+        # The two heights differ from each other and from the width, so a function of two single
+        # points cannot return this shape by accident.
+        height = 4 if X.shape[-1] == 3 else 3
+        try:
+            return bool(self.function(X[[0, 0]], X[[0] * height]).shape == (2, height))
+        except Exception:
+            return False
+
+    def __str__(self) -> str:
+        return f"{getattr(self.function, '__name__', 'k')}(x, z)"
+
+
+def objects(items: Any) -> Array:
+    """One array cell per item, whatever the items are."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+NAMED: dict[str, type[Kernel]] = {
+    "linear": Linear,
+    "poly": Polynomial,
+    "rbf": RBF,
+    "sigmoid": Sigmoid,
+    "precomputed": Precomputed,
+}
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """A Kernel from a Kernel, a callable, a name, or None for the linear kernel."""
+    if kernel is None:
+        return Linear()
+    if isinstance(kernel, Kernel):
+        return kernel
+    if isinstance(kernel, str) and kernel in NAMED:
+        return NAMED[kernel]()
+    if callable(kernel) and not isinstance(kernel, type):
+        return Function(kernel)
+    raise InputError(
+        f"{kernel!r} is not a kernel. Pass one such as qpsvm.RBF(gamma=0.5), a function, or one "
+        f"of {', '.join(NAMED)}."
+    )
