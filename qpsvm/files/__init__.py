@@ -1,0 +1,5 @@
+"""Reading users' data, and writing results that other tools can open."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
