@@ -1,0 +1,5 @@
+"""Sequential minimal optimisation, for QPs with bounds and at most one equality of ±1s."""
+
+from qpsvm.backends.smo.backend import SMO, Step, trace
+
+__all__ = ["SMO", "Step", "trace"]
