@@ -1,3 +1,5 @@
+from .backends import Backend as Backend
+from .backends import register_backend as register_backend
 from .datasets import Dataset as Dataset
 from .errors import InputError as InputError
 from .errors import NotConvex as NotConvex
@@ -5,6 +7,10 @@ from .errors import NotSeparable as NotSeparable
 from .errors import QPSVMError as QPSVMError
 from .errors import TooLarge as TooLarge
 from .errors import UncertifiedWarning as UncertifiedWarning
+from .formulations import Dual as Dual
+from .formulations import HardMarginPrimal as HardMarginPrimal
+from .formulations import KernelDual as KernelDual
+from .formulations import SoftMarginPrimal as SoftMarginPrimal
 from .kernels import RBF as RBF
 from .kernels import Kernel as Kernel
 from .kernels import Linear as Linear
@@ -12,3 +18,6 @@ from .kernels import Polynomial as Polynomial
 from .kernels import Precomputed as Precomputed
 from .kernels import Sigmoid as Sigmoid
 from .qp import QP as QP
+from .solution import Certificate as Certificate
+from .solution import Solution as Solution
+from .solving import solve as solve

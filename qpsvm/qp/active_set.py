@@ -15,6 +15,8 @@ from scipy.linalg import lapack
 from qpsvm.arrays import EPS, Array, dense
 from qpsvm.qp.program import QP
 
+_WIDEST_FACTOR = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Descent:
@@ -112,8 +114,9 @@ class _Face:
         self.basic, self.others = order[: len(R)], order[len(R) :]
         self.inverse = np.linalg.pinv(A[:, self.basic])
         self.T = T = self.inverse @ A[:, self.others]
-        if qp.P.factor is not None and not qp.P.extra.any():
-            F = dense(qp.P.factor[rows])
+        F = qp.P.factor
+        if F is not None and F.shape[1] <= _WIDEST_FACTOR and not qp.P.extra.any():
+            F = dense(F[rows])
             # Working on the factor keeps twice the digits that its Gram matrix would.
             self.order, self.R = pivoted_qr((F[self.others] - T.T @ F[self.basic]).T)
         else:

@@ -1,0 +1,106 @@
+"""CVXPY, and through it every solver that it has installed."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array
+from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
+from qpsvm.backends.sparse_form import factorisation_size, thin_factor
+from qpsvm.errors import InputError
+from qpsvm.qp import QP, Point
+
+# Each solver's names for its tolerances, its time limit and its iteration limit.
+_OPTION_NAMES = {
+    "CLARABEL": (("tol_gap_abs", "tol_gap_rel", "tol_feas"), "time_limit", "max_iter"),
+    "CVXOPT": (("abstol", "reltol", "feastol"), None, "max_iters"),
+    "HIGHS": ((), "time_limit", None),
+    "OSQP": (("eps_abs", "eps_rel"), "time_limit", "max_iter"),
+    "SCS": (("eps_abs", "eps_rel"), "time_limit_secs", "max_iters"),
+}
+_UNSET_ACCURACY = 1e-4  # all that can be assumed of a solver left at its defaults
+
+
+class CVXPY(Backend):
+    """Clarabel unless told otherwise: CVXPY's own choice, OSQP, would be no new witness."""
+
+    def __init__(self, solver: str | None = None) -> None:
+        self.name = f"cvxpy:{solver}" if solver else "cvxpy"
+        self._solver = solver or "CLARABEL"
+
+    @classmethod
+    def using(cls, solver: str) -> "CVXPY":
+        import cvxpy
+
+        installed = [name for name in cvxpy.installed_solvers() if name not in _LINEAR_ONLY]
+        if solver.upper() not in installed:
+            raise InputError(
+                f"CVXPY has no QP solver {solver!r} installed. Use {', '.join(installed)}."
+            )
+        return cls(solver.upper())
+
+    @property
+    def solver(self) -> str:
+        return self._solver.lower()
+
+    def cost(self, qp: QP) -> Cost:
+        flops, entries = factorisation_size(qp)
+        return Cost(seconds=20 * (flops / 1e10 + 1e-7 * entries), bytes=300 * entries)
+
+    def solve(self, qp: QP, settings: Settings) -> Answer:
+        import cvxpy
+
+        tolerances, time_limit, iterations = _OPTION_NAMES.get(self._solver, ((), None, None))
+        accuracy = settings.tol / 10 if tolerances else _UNSET_ACCURACY
+        options: dict[str, float] = dict.fromkeys(tolerances, accuracy)
+        if time_limit and np.isfinite(settings.time_limit):
+            options[time_limit] = settings.time_limit
+        if iterations and settings.max_iterations:
+            options[iterations] = settings.max_iterations
+        if self._solver == "CLARABEL":
+            # As with OSQP, the infeasibility test also fires on solvable duals with large α.
+            options |= {"tol_infeas_abs": 1e-15, "tol_infeas_rel": 1e-15, "accept_unknown": True}
+
+        x = cvxpy.Variable(qp.n)
+        lower, upper = np.flatnonzero(np.isfinite(qp.lb)), np.flatnonzero(np.isfinite(qp.ub))
+        constraints = [
+            sparse.csr_array(qp.G) @ x <= qp.h if len(qp.h) else None,
+            sparse.csr_array(qp.A) @ x == qp.b if len(qp.b) else None,
+            x[lower] >= qp.lb[lower] if len(lower) else None,
+            x[upper] <= qp.ub[upper] if len(upper) else None,
+        ]
+        objective = cvxpy.Minimize(_quadratic(qp, x) / 2 + qp.q @ x)
+        problem = cvxpy.Problem(objective, [c for c in constraints if c is not None])
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the status says the same
+                problem.solve(solver=self._solver, **options)
+        except (cvxpy.SolverError, ArithmeticError):
+            return Answer(None, Claim.STOPPED, message=f"{self._solver} broke down")
+        message, count = f"{self._solver} said {problem.status}", problem.solver_stats.num_iters
+        if x.value is None or any(c.dual_value is None for c in problem.constraints):
+            return Answer(None, Claim.STOPPED, accuracy, count, message)
+        z, nu, below, above = map(_multipliers, constraints)
+        z_box = np.bincount(upper, above, qp.n) - np.bincount(lower, below, qp.n)
+        point = Point(x.value, z, nu, z_box)
+        if problem.status == cvxpy.OPTIMAL:
+            return Answer(point, Claim.OPTIMAL, accuracy, count)
+        return Answer(point if point.finite else None, Claim.STOPPED, accuracy, count, message)
+
+
+_LINEAR_ONLY = ("SCIPY", "GLPK", "GLPK_MI", "CBC", "GLOP")
+
+
+def _quadratic(qp: QP, x: Any) -> Any:
+    """xᵀPx. Convexity was checked before; CVXPY's own test rejects singular Gram matrices."""
+    import cvxpy
+
+    if (F := thin_factor(qp)) is None:
+        return cvxpy.quad_form(x, qp.P.stored(), assume_PSD=True)
+    extra = cvxpy.quad_form(x, sparse.diags_array(qp.P.extra).tocsc(), assume_PSD=True)
+    return cvxpy.sum_squares(F.T @ x) + (extra if qp.P.extra.any() else 0)
+
+
+def _multipliers(constraint: Any) -> Array:
+    return np.zeros(0) if constraint is None else np.ravel(constraint.dual_value)

@@ -1,0 +1,145 @@
+"""The linear system of an interior-point step, reduced by the structure of the QP.
+
+    (P + GᵀWG + D) u + Aᵀv = f,    Au = g,    with W and D diagonal.
+
+Two structures make it cost O(nd²) instead of O(n³): variables that appear in one inequality and
+nowhere else (slacks) are eliminated, and a factored P = FFᵀ goes through Woodbury's identity.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from qpsvm.arrays import EPS, Array, dense, scale_rows, squared_norms
+from qpsvm.backends.sparse_form import thin_factor
+from qpsvm.qp import QP, Diagonal
+
+Solver = Callable[[Array], Array]
+
+
+class NewtonSystem:
+    def __init__(self, qp: QP) -> None:
+        self.A, self.F, self.extra = dense(qp.A), _thin_factor(qp), qp.P.extra
+        self.P = qp.P if self.F is not None else qp.P.stored()
+        if self.F is not None:
+            self.F, self.norms = _compact(self.F), squared_norms(self.F)
+            return
+        G = sparse.csc_array(qp.G)
+        self.slacks, self.rows, self.entries = _slacks(qp, G)
+        self.rest = np.setdiff1d(np.arange(qp.n), self.slacks, assume_unique=True)
+        self.G, self.diagonal = G[:, self.rest].tocsr(), qp.P.diagonal()
+        self.G_compact = _compact(self.G)
+        # Adding AᵀA changes no solution, and makes the matrix definite where P alone is not.
+        A = self.A[:, self.rest]
+        self.fixed = (
+            qp.P.block(self.rest, self.rest) if len(self.slacks) else dense(self.P)
+        ) + A.T @ A
+
+    @staticmethod
+    def size(qp: QP) -> tuple[float, float]:
+        """The flops of one factorisation, and the entries that it holds."""
+        if (F := _thin_factor(qp)) is not None:
+            return 2.0 * qp.n * F.shape[1] ** 2, qp.n * F.shape[1]
+        k = qp.n - len(_slacks(qp, sparse.csc_array(qp.G))[0])
+        return k**3 / 3 + 2.0 * len(qp.h) * k**2, k * k + qp.G.size
+
+    def factorise(self, W: Array, D: Array) -> Callable[[Array, Array], tuple[Array, Array]]:
+        """The function (f, g) → (u, v)."""
+        solve = self._eliminate(W, D) if self.F is None else self._woodbury(D + self.extra)
+        A = self.A
+        if not len(A):
+            return lambda f, g: (solve(f), g)
+        columns = np.array([solve(row) for row in A]).T
+        schur = _cholesky(A @ columns)
+
+        def with_equalities(f: Array, g: Array) -> tuple[Array, Array]:
+            u = solve(f + g @ A if self.F is None else f)
+            v = schur(A @ u - g)
+            return u - columns @ v, v
+
+        return with_equalities
+
+    def _eliminate(self, W: Array, D: Array) -> Solver:
+        slacks, rows, rest, G = self.slacks, self.rows, self.rest, self.G
+        own, coupling = (self.diagonal + D)[slacks], W[rows] * self.entries
+        pivots, W = own + coupling * self.entries, W.copy()
+        W[rows] *= own / pivots
+        H = self.fixed + _weighted_gram(self.G_compact, W) if len(W) else self.fixed.copy()
+        H[np.diag_indices_from(H)] += D[rest]
+        reduced, G_T = _cholesky(H), G.T
+
+        def solve(f: Array) -> Array:
+            u, load, alone = np.empty(len(f)), np.zeros(len(W)), f[slacks] / pivots
+            load[rows] = coupling * alone
+            u[rest] = reduced(f[rest] - G_T @ load)
+            u[slacks] = alone - coupling * (G @ u[rest])[rows] / pivots
+            return u
+
+        return solve
+
+    def _woodbury(self, D: Array) -> Solver:
+        # D → 0 on the free variables, where dividing by it would lose every digit. Those few
+        # stay in a small dense system, and Woodbury's identity takes the rest.
+        F = self.F
+        ratio, most = D / np.maximum(self.norms, EPS), min(len(D) - 1, max(600, 2 * F.shape[1]))
+        kept = np.argpartition(ratio, most)[:most]
+        kept = kept[ratio[kept] < 1e-3]
+        inverse = 1 / np.maximum(D, EPS * self.norms)
+        inverse[kept] = 0
+        inner, F_kept = _cholesky(np.eye(F.shape[1]) + _weighted_gram(F, inverse)), dense(F[kept])
+        outer = _cholesky(np.diag(D[kept]) + F_kept @ inner(F_kept.T))
+
+        def solve(f: Array) -> Array:
+            load = F.T @ (inverse * f)
+            u_kept = outer(f[kept] - F_kept @ inner(load))
+            u = inverse * (f - F @ inner(load + u_kept @ F_kept))
+            u[kept] = u_kept
+            return np.asarray(u)
+
+        return solve
+
+
+def _thin_factor(qp: QP) -> Any:
+    return None if len(qp.h) else thin_factor(qp)
+
+
+def _slacks(qp: QP, G: Any) -> tuple[Array, Array, Array]:
+    """The slack variables, at most one to a row of G, with their rows and coefficients."""
+    lone = (np.diff(G.indptr) == 1) & (abs(qp.A).sum(axis=0) == 0) & isinstance(qp.P, Diagonal)
+    columns = np.flatnonzero(lone & (np.isfinite(qp.lb) | (qp.P.diagonal() > 0)))[::-1]
+    rows, first = np.unique(G.indices[G.indptr[columns]], return_index=True)
+    return columns[first], rows, G.data[G.indptr[columns[first]]]
+
+
+def _compact(M: Any) -> Any:
+    """M as a dense array, unless it is so sparse that sparse products beat BLAS."""
+    if sparse.issparse(M) and M.nnz < 0.04 * M.shape[0] * M.shape[1]:
+        return M
+    return dense(M)
+
+
+def _weighted_gram(M: Any, weights: Array) -> Array:
+    """Mᵀ diag(weights) M."""
+    if sparse.issparse(M):
+        return dense(M.T @ scale_rows(weights, M))
+    total, root = np.zeros((M.shape[1],) * 2), np.sqrt(weights)
+    for start in range(0, len(M), 1024):  # blocks that stay in the cache
+        block = scale_rows(root[start : start + 1024], M[start : start + 1024])
+        total += block.T @ block
+    return total
+
+
+def _cholesky(H: Array) -> Solver:
+    """A solver for H. If rounding has made H indefinite, the step is damped; the QP is not."""
+    if not len(H):
+        return lambda f: f
+    diagonal = H.diagonal().copy()
+    for damping in 0, 1e-14, 1e-11, 1e-8, 1e-5:
+        H[np.diag_indices_from(H)] = diagonal + damping * np.where(diagonal > 0, diagonal, 1)
+        factor, failed = lapack.dpotrf(H.T, lower=True, clean=False)
+        if not failed:
+            return lambda f: np.asarray(lapack.dpotrs(factor, f, lower=True)[0])
+    raise ArithmeticError("singular Newton system")

@@ -1,0 +1,87 @@
+"""OSQP: operator splitting (ADMM) with a polishing step."""
+
+import contextlib
+import io
+import threading
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
+from qpsvm.backends.sparse_form import factorisation_size, thin_factor
+from qpsvm.qp import QP, Point
+
+# OSQP swaps the process's Ctrl-C handler while it runs, so two must not overlap.
+_ONE_AT_A_TIME = threading.Lock()
+
+_OPTIONS: dict[str, Any] = {
+    "verbose": False,
+    # Its infeasibility test also fires on solvable duals with large α, so it is all but off.
+    "eps_prim_inf": 1e-15,
+    "eps_dual_inf": 1e-15,
+    "sigma": 1e-10,
+    "delta": 1e-10,
+    "polishing": True,
+    "polish_refine_iter": 20,
+    # Counted in iterations: by default it is timed, and runs would not repeat.
+    "adaptive_rho_interval": 100,
+}
+
+
+class OSQP(Backend):
+    name = "osqp"
+
+    def cost(self, qp: QP) -> Cost:
+        flops, entries = factorisation_size(qp)
+        return Cost(seconds=4 * flops / 3e9 + 1000 * _iteration_seconds(qp), bytes=80 * entries)
+
+    def solve(self, qp: QP, settings: Settings) -> Answer:
+        import osqp
+
+        accuracy, (P, q, A, low, high) = settings.tol / 10, _standard_form(qp)
+        # ADMM finds the active set long before the last digits, which crossover gets faster.
+        patience = int(np.clip(0.1 / _iteration_seconds(qp), 4000, 50_000))
+        options = _OPTIONS | {
+            "eps_abs": accuracy,
+            "eps_rel": accuracy,
+            "max_iter": settings.max_iterations or patience,
+            "time_limit": min(settings.time_limit, 1e9),
+            # A box and one balance row arrive well scaled, and equilibration makes them worse.
+            "scaling": 10 if len(qp.h) or len(qp.b) > 1 else 0,
+        }
+        # It prints some messages whatever `verbose` says.
+        with _ONE_AT_A_TIME, contextlib.redirect_stdout(io.StringIO()):
+            solver = osqp.OSQP()
+            try:
+                solver.setup(P, q, A, low, high, **options)
+            except osqp.OSQPException as error:
+                return Answer(None, Claim.STOPPED, message=f"OSQP could not start (error {error})")
+            result = solver.solve(raise_error=False)
+        status, info = osqp.SolverStatus, result.info
+        if info.status_val == status.OSQP_SIGINT:
+            raise KeyboardInterrupt
+        z, nu, z_box, _ = np.split(result.y, np.cumsum([len(qp.h), len(qp.b), qp.n]))
+        point = Point(result.x[: qp.n], z, nu, z_box)
+        if info.status_val == status.OSQP_SOLVED:
+            return Answer(point, Claim.OPTIMAL, accuracy, info.iter)
+        usable = point.finite and "infeasible" not in info.status and "convex" not in info.status
+        return Answer(point if usable else None, Claim.STOPPED, accuracy, info.iter, info.status)
+
+
+def _iteration_seconds(qp: QP) -> float:
+    return 1e-9 * factorisation_size(qp)[1] + 3e-8 * (qp.n + len(qp.h))
+
+
+def _standard_form(qp: QP) -> tuple[Any, ...]:
+    """(P, q, A, low, high) for min ½xᵀPx + qᵀx with low ≤ Ax ≤ high. Only P's upper half is read."""
+    A = sparse.vstack([sparse.csr_array(qp.G), sparse.csr_array(qp.A), sparse.eye_array(qp.n)])
+    low, high = np.r_[np.full(len(qp.h), -np.inf), qp.b, qp.lb], np.r_[qp.h, qp.b, qp.ub]
+    if (F := thin_factor(qp)) is None:
+        P, q = sparse.triu(qp.P.stored()), np.array(qp.q)
+    else:  # u = Fᵀx joins the variables, and ½xᵀFFᵀx becomes ½‖u‖²
+        zeros = np.zeros(F.shape[1])
+        P, q = sparse.diags_array(np.r_[qp.P.extra, zeros + 1]), np.r_[qp.q, zeros]
+        A = sparse.block_array([[A, None], [sparse.csr_array(F.T), -sparse.eye_array(len(zeros))]])
+        low, high = np.r_[low, zeros], np.r_[high, zeros]
+    return sparse.csc_matrix(P), q, sparse.csc_matrix(A), low, high

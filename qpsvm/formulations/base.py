@@ -1,0 +1,81 @@
+"""What a formulation supplies: a QP for a problem, and the way back from the QP's solution."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from scipy import sparse
+
+from qpsvm.arrays import Array
+from qpsvm.formulations.frames import lifted
+from qpsvm.qp import QP, Point
+from qpsvm.solution import Problem, classification
+
+
+class Formulation(ABC):
+    """One way to write a problem as a QP. `qp` is that QP in the data's own units.
+
+    X has one row per point, or is a Dataset. Of the two labels in y, the later in sorted order is
+    +1. `weights` multiply C row by row.
+    """
+
+    # Whether `state` reads the rows of X as φ(x). Under a kernel it is then given the feature map
+    # or a factor of the Gram matrix.
+    needs_features: ClassVar[bool] = True
+    # True if it can state only a hard margin, False if only a finite C, None if either.
+    hard: ClassVar[bool | None] = None
+
+    def __init__(
+        self, X: Any, y: Any = None, C: float = 1.0, *, kernel: Any = None, weights: Any = None
+    ) -> None:
+        self.problem = classification(X, y, kernel, C, weights)
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """This formulation of a problem that is already stated."""
+        formulation = cls.__new__(cls)
+        formulation.problem = problem
+        return formulation
+
+    @abstractmethod
+    def state(self, problem: Problem) -> QP:
+        """The textbook QP. It is also called on centred and rescaled copies of the problem."""
+
+    @abstractmethod
+    def read(self, qp: QP, point: Point) -> tuple[Array, Array, Array | None]:
+        """(α, b, w) from a primal-dual point of the QP; w is None if it is not a variable."""
+
+    @cached_property
+    def qp(self) -> QP:
+        return self.state(lifted(self.problem) if self.needs_features else self.problem)
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def __repr__(self) -> str:
+        return f"{self.name} of {self.problem.describe()}\n\n{self.qp!r}"
+
+    def _repr_latex_(self) -> str:
+        return self.qp._repr_latex_()
+
+
+class PrimalForm(Formulation):
+    """The variables include w and b; α is the multiplier of the `margin` constraints."""
+
+    def read(self, qp: QP, point: Point) -> tuple[Array, Array, Array | None]:
+        b = point.x[qp.variables.get("b", slice(0))]
+        return point.z[qp.inequalities["margin"]], b, point.x[qp.variables["w"]]
+
+
+class DualForm(Formulation):
+    """The variables are α; b is the multiplier of the `balance` constraint."""
+
+    def read(self, qp: QP, point: Point) -> tuple[Array, Array, Array | None]:
+        return point.x, point.nu, None
+
+
+def side_by_side(*blocks: Any) -> Any:
+    """The sparse matrix [A B …]; a vector counts as one column."""
+    columns = [sparse.csr_array(b[:, None] if b.ndim == 1 else b) for b in blocks]
+    return sparse.hstack(columns, format="csr")

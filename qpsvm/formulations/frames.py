@@ -1,0 +1,108 @@
+"""Copies of a problem that are kind to solvers: centred, and scaled so that K(x, x) is near 1.
+
+Both changes are symmetries of the problem. A shift of the feature space is absorbed by b. The
+scaling K → s²K, C → C/s² turns α into α/s² and w into w/s, and leaves every margin alone; s is a
+power of two, so the way back is exact.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import TypeVar
+
+import numpy as np
+
+from qpsvm.arrays import EPS, Array, Points, check_dense, squared_norms
+from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.qp.active_set import pivoted_cholesky
+from qpsvm.solution import Candidate, Problem
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    problem: Problem
+    s: float = 1.0
+    # Whether its features and its intercept are the original problem's own `features` and offset.
+    native: bool = False
+
+    def restore(self, original: Problem, alpha: Array, b: Array, w: Array | None) -> Candidate:
+        """The answer to the original problem."""
+        w = w * self.s if w is not None and self.native else None
+        answer = Candidate.of(original, alpha * self.s**2, b, w)
+        if self.native or not original.shiftable:
+            return answer
+        if self.problem is original:
+            return answer.with_offset(b + answer.shift)
+        # The Gram matrix was centred on the mean, so the mean score was zero.
+        return answer.with_offset(b - np.mean(answer.scores * original.sign))
+
+
+def _shared(build: Callable[[Problem], T]) -> Callable[[Problem], T]:
+    """Keep the result on the problem, so that all runs share one Gram matrix and one factor."""
+
+    @wraps(build)
+    def cached(problem: Problem) -> T:
+        if build.__name__ not in vars(problem):
+            vars(problem)[build.__name__] = build(problem)
+        result: T = vars(problem)[build.__name__]
+        return result
+
+    return cached
+
+
+@_shared
+def _centred_gram(problem: Problem) -> tuple[Array, float]:
+    """The Gram matrix about the mean of φ(x) if b allows that, and the noise in its entries."""
+    n = problem.X.shape[0]
+    check_dense(n, n, "The Gram matrix")
+    K = problem.kernel.matrix(problem.X, problem.kernel.centres(problem.X, np.arange(n)))
+    noise = 8 * EPS * max(K.max(), -K.min())
+    if problem.shiftable:
+        K = K - K.mean(axis=0)
+        K -= K.mean(axis=1, keepdims=True)
+    return K, noise
+
+
+@_shared
+def gram_factor(problem: Problem) -> Array:
+    """L with LLᵀ = the centred Gram matrix: its rows serve as φ(xᵢ) for the training points."""
+    order, R = pivoted_cholesky(*_centred_gram(problem))
+    L = np.zeros((len(order), max(1, len(R))))
+    L[order, : len(R)] = R.T
+    return L
+
+
+def lifted(problem: Problem) -> Problem:
+    """The same problem with φ(x) for x and the linear kernel, in the data's own units."""
+    X = problem.kernel.features(problem.X) if problem.explicit else gram_factor(problem)
+    return replace(problem, kernel=Linear(), X=X)
+
+
+def _scale(problem: Problem, diagonal: Array) -> float:
+    """s for a mean K(x, x) near 1; a smaller C is brought up to 1 instead."""
+    curvature = float(diagonal.mean() + problem.softness.mean())
+    typical_alpha = min(problem.C.max(), problem.unit / curvature if curvature > 0 else np.inf)
+    return 1.0 if np.isinf(typical_alpha) else float(2.0 ** np.round(np.log2(typical_alpha) / 2))
+
+
+def _scaled(problem: Problem, kernel: Kernel, X: Points, s: float) -> Problem:
+    C, c, softness = problem.C / s**2, problem.c / s**2, problem.softness * s**2
+    return replace(problem, kernel=kernel, X=X, C=C, c=c, softness=softness)
+
+
+@_shared
+def feature_frame(problem: Problem) -> Frame:
+    """The problem on explicit features, with the linear kernel."""
+    X = problem.features if problem.explicit else gram_factor(problem)
+    s = _scale(problem, squared_norms(X))
+    return Frame(_scaled(problem, Linear(), X * s, s), s, native=problem.explicit)
+
+
+@_shared
+def gram_frame(problem: Problem) -> Frame:
+    """The problem on its stored Gram matrix."""
+    K = _centred_gram(problem)[0]
+    s = _scale(problem, K.diagonal())
+    return Frame(_scaled(problem, Precomputed(), K * s**2, s), s)

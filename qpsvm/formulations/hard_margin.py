@@ -1,0 +1,38 @@
+"""The hard-margin primal: the widest slab that separates the two classes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import scale_rows
+from qpsvm.formulations.base import PrimalForm, side_by_side
+from qpsvm.qp import QP, Diagonal
+from qpsvm.solution import Problem
+
+
+class HardMarginPrimal(PrimalForm):
+    """minimise ½‖w‖²  subject to  yᵢ(w·xᵢ + b) ≥ 1.
+
+    The planes w·x + b = ±1 are 2/‖w‖ apart, so the shortest w gives the widest margin. If the
+    convex hulls of the classes meet, no (w, b) is feasible.
+    """
+
+    hard = True
+
+    def __init__(self, X: Any, y: Any = None, *, kernel: Any = None) -> None:
+        super().__init__(X, y, math.inf, kernel=kernel)
+
+    def state(self, problem: Problem) -> QP:
+        X, y = problem.X, problem.sign
+        n, d = X.shape
+        return QP(
+            variables={"w": d, "b": 1},
+            # ½‖w‖². The intercept is free of charge.
+            P=Diagonal(np.r_[np.ones(d), 0]),
+            q=0,
+            # −yᵢxᵢ·w − yᵢb ≤ −1
+            inequalities={"margin": n},
+            G=-side_by_side(scale_rows(y, X), y),
+            h=-1,
+        )

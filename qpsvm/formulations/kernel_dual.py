@@ -1,0 +1,36 @@
+"""The kernel dual: the dual with K(xᵢ, xⱼ) in place of xᵢ·xⱼ."""
+
+from typing import Any
+
+from qpsvm.formulations.base import DualForm
+from qpsvm.qp import QP, Gram
+from qpsvm.solution import Problem
+
+
+class KernelDual(DualForm):
+    """maximise Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼ K(xᵢ, xⱼ)  subject to  0 ≤ αᵢ ≤ C,  Σαᵢyᵢ = 0.
+
+    This is the dual in the feature space where K(x, z) = φ(x)·φ(z). Nothing needs φ or w:
+    f(z) = Σαᵢyᵢ K(xᵢ, z) + b.
+    """
+
+    needs_features = False
+
+    def __init__(
+        self, X: Any, y: Any = None, kernel: Any = None, C: float = 1.0, *, weights: Any = None
+    ) -> None:
+        super().__init__(X, y, C, kernel=kernel, weights=weights)
+
+    def state(self, problem: Problem) -> QP:
+        X, y, C = problem.X, problem.sign, problem.C
+        return QP(
+            variables={"alpha": len(y)},
+            # ½αᵀPα − Σαᵢ with Pᵢⱼ = yᵢyⱼ K(xᵢ, xⱼ), computed only where it is read.
+            P=Gram(problem.kernel, X, sign=y),
+            q=-1,
+            equalities={"balance": 1},
+            A=y,  # Σαᵢyᵢ = 0
+            b=0,
+            lb=0,  # 0 ≤ αᵢ ≤ C
+            ub=C,
+        )

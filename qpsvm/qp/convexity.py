@@ -1,0 +1,59 @@
+"""Whether a QP's objective curves upward wherever its equalities let x move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from qpsvm.arrays import EPS, Array, check_dense, dense
+from qpsvm.errors import NotConvex
+from qpsvm.qp.hessians import Diagonal, Gram
+from qpsvm.qp.program import QP
+
+
+@dataclass(frozen=True, eq=False)
+class NegativeCurvature:
+    """A unit vector d with Ad = 0 and dᵀPd = curvature < 0."""
+
+    direction: Array
+    curvature: float
+
+
+def require_convex(qp: QP) -> None:
+    """Raise NotConvex with a checked direction, if P curves down beyond rounding on Ax = b."""
+    P = qp.P
+    if (isinstance(P, Gram) and P.kernel.valid) or (
+        isinstance(P, Diagonal) and (P.diagonal() >= 0).all()
+    ):
+        return
+    movable = np.flatnonzero(qp.lb < qp.ub)
+    # Negative curvature among a few variables is negative curvature, and far cheaper to find.
+    for rows in [movable[:: len(movable) // 500], movable] if len(movable) > 1000 else [movable]:
+        if witness := _search(qp, rows):
+            slightly = "slightly " * (-witness.curvature < 1e-4 * abs(P.diagonal()).max())
+            raise NotConvex(
+                f"The problem is {slightly}non-convex: along a feasible direction its curvature "
+                f"is {witness.curvature:.3g}, so a KKT point proves nothing."
+                + " Use a valid kernel, such as RBF or the polynomial."
+                * isinstance(P, Gram),
+                witness,
+            )
+
+
+def _search(qp: QP, rows: Array) -> NegativeCurvature | None:
+    if not len(rows):
+        return None
+    check_dense(len(rows), len(rows), "The matrix for the convexity test")
+    P, U = qp.P.block(rows, rows), linalg.orth(dense(qp.A)[:, rows].T)
+    noise = 8 * EPS * len(rows) * abs(P).max()
+    projected = P - U @ (U.T @ P)
+    projected -= (projected @ U) @ U.T
+    projected[np.diag_indices_from(P)] += noise
+    if not noise or linalg.lapack.dpotrf(projected)[1] == 0:
+        return None
+    d = linalg.eigh(projected, subset_by_index=(0, 0))[1][:, 0]
+    d -= U @ (U.T @ d)
+    direction = np.zeros(qp.n)
+    direction[rows] = d
+    curvature = float(d @ P @ d)
+    return NegativeCurvature(direction, curvature) if curvature < -noise else None

@@ -1,0 +1,242 @@
+"""The KKT conditions of a problem, recomputed from its data. Nothing here trusts a solver."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import EPS, Array, frozen
+from qpsvm.kernels import Linear
+from qpsvm.qp.residuals import Residual, worst
+from qpsvm.solution.problem import Problem
+from qpsvm.text import Printable, Table, figure, json_ready
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An answer to a problem, right or wrong: the multipliers α and the model (w, b).
+
+    `offset` is b as seen from the problem's origin, b + w·origin. `w` is None exactly when the
+    problem is not explicit. `scores` are the margins without the intercept.
+    """
+
+    problem: Problem
+    alpha: Array
+    offset: Array
+    w: Array | None
+    scores: Array
+
+    @classmethod
+    def of(cls, problem: Problem, alpha: Any, offset: Any, w: Any = None) -> "Candidate":
+        """w defaults to Σ αᵢ signᵢ φ(xᵢ)."""
+        alpha, F = frozen(alpha), problem.Q.factor
+        if F is None:
+            w, scores = None, problem.Q @ alpha - problem.softness * alpha
+        else:
+            w = frozen(F.T @ alpha if w is None else w)
+            scores = F @ w
+        return cls(problem, alpha, frozen(np.atleast_1d(offset)), w, frozen(scores))
+
+    def with_offset(self, offset: Any) -> "Candidate":
+        return Candidate(self.problem, self.alpha, frozen(np.ravel(offset)), self.w, self.scores)
+
+    @property
+    def shift(self) -> float:
+        """offset − b."""
+        return 0.0 if self.w is None else float(self.w @ self.problem.origin)
+
+    @cached_property
+    def margins(self) -> Array:
+        return frozen(self.scores + self.problem.E @ self.offset)
+
+    @cached_property
+    def surplus(self) -> Array:
+        """The dual's gradient: ≥ 0 where α = 0, = 0 where α is free, ≤ 0 where α = C."""
+        return frozen(self.margins + self.problem.softness * self.alpha - self.problem.target)
+
+    @cached_property
+    def rounding(self) -> Array:
+        """How far rounding can have moved each margin: a few ε times the sum of its terms."""
+        p = self.problem
+        if self.w is None:
+            terms = p.Q.magnitude(self.alpha)
+        else:
+            terms = abs(p.Q.factor) @ abs(self.w)
+            if not isinstance(p.kernel, Linear):  # φ(x) was rounded before it was centred
+                terms += abs(p.origin) @ abs(self.w)
+        return frozen(2 * EPS * (terms + abs(p.E) @ abs(self.offset) + abs(p.target)))
+
+    @cached_property
+    def squared_norm(self) -> float:
+        """‖w‖²."""
+        return max(0.0, float(self.alpha @ self.scores if self.w is None else self.w @ self.w))
+
+    @property
+    def free(self) -> Array:
+        return np.asarray((self.alpha > 0) & (self.alpha < self.problem.C))
+
+    def offset_interval(self) -> tuple[float, float]:
+        """The offsets that α's partition allows, for one intercept: a point if any α is free."""
+        p = self.problem
+        if self.free.any():
+            return float(self.offset[0]), float(self.offset[0])
+        on_margin = self.offset[0] - self.surplus / p.E[:, 0]
+        below = (self.alpha <= 0) == (p.E[:, 0] > 0)
+        low, high = on_margin[below].max(initial=-np.inf), on_margin[~below].min(initial=np.inf)
+        return float(min(low, high)), float(max(low, high))
+
+    def centred_offset(self) -> "Candidate":
+        """The same answer with b at the midpoint of its interval, or at its one finite end."""
+        if len(self.offset) != 1:
+            return self
+        return self.with_offset(
+            np.mean([end for end in self.offset_interval() if np.isfinite(end)])
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(Printable):
+    """The five conditions of optimality. docs/verdicts.md defines each."""
+
+    primal_feasibility: Residual
+    dual_feasibility: Residual
+    stationarity: Residual
+    complementary_slackness: Residual
+    duality_gap: Residual
+    primal: float
+    dual: float
+    objective: float  # the Lagrangian, whose error is of second order
+    tol: float
+    exact: bool = False  # the conditions were proven in rational arithmetic
+
+    @property
+    def conditions(self) -> tuple[Residual, ...]:
+        return tuple(value for value in vars(self).values() if isinstance(value, Residual))
+
+    @property
+    def optimal(self) -> bool:
+        return self.exact or all(condition.holds for condition in self.conditions)
+
+    @property
+    def refuted(self) -> bool:
+        """Whether a condition fails beyond rounding."""
+        return not self.exact and any(condition.fails for condition in self.conditions)
+
+    @property
+    def gap(self) -> float:
+        """(primal − dual) / |primal|."""
+        return self.duality_gap.value
+
+    @property
+    def violation(self) -> float:
+        """The largest KKT residual."""
+        return max(condition.value for condition in self.conditions[:4])
+
+    def parts(self) -> list[str | Table]:
+        return [condition_table(self.conditions, self.exact)]
+
+    def to_dict(self) -> Any:
+        conditions = {c.key: c.to_dict() for c in self.conditions}
+        return json_ready(vars(self) | conditions | {"optimal": self.optimal})
+
+
+def condition_table(conditions: tuple[Residual, ...], exact: bool = False) -> Table:
+    rows = [["condition", "residual", "rounding", "limit", "worst row", ""]]
+    for c in conditions:
+        numbers = (figure(value, ".1e") for value in (c.value, c.rounding, c.limit))
+        state = "holds exactly" if exact else c.state
+        rows.append([c.name, *numbers, "–" if c.row is None else str(c.row), state])
+    return Table(rows, left=(0, 5))
+
+
+def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certificate:
+    """Check an answer. `tol` bounds each violation, in margins or relative to the size of α.
+
+    An interior point never has α exactly at a bound. Without `exact_zeros`, a row's violation
+    counts in proportion to how far its α stands from the bound that would excuse it.
+    """
+    p, alpha = answer.problem, answer.alpha
+    surplus, rounding = answer.surplus / p.unit, answer.rounding / p.unit
+    largest = float(abs(alpha).max()) or float(p.C.min())
+    if exact_zeros:
+        off_zero, off_C = alpha > 0, alpha < p.C
+    else:
+        reach = np.maximum(1 / largest, p.Q.diagonal() / p.unit) + np.finfo(float).tiny
+        off_zero, off_C = np.clip(alpha * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
+
+    miss = p.E.T @ alpha - p.c
+    scale = np.maximum(abs(p.E).T @ abs(alpha), max(abs(alpha).max(), np.finfo(float).tiny))
+    stationarity = Residual("stationarity", float(abs(miss / scale).max(initial=0)), tol)
+    drift = np.zeros(0)
+    if answer.w is not None:
+        # w − Σ αᵢ signᵢ φ(xᵢ), by its effect on the margins. No α in float64 can do better than
+        # the rounding of that sum, so only the excess counts here; the gap counts all of it.
+        F = p.Q.factor
+        drift, size = answer.w - F.T @ alpha, abs(F)
+        excess = np.maximum(abs(drift) - 16 * EPS * (size.T @ abs(alpha) + abs(answer.w)), 0)
+        in_w = worst("stationarity", size @ excess / p.unit, tol)
+        stationarity = stationarity if stationarity.value >= in_w.value else in_w
+
+    primal, gap = min(_bounds(answer, t, drift, miss) for t in _stretches(answer))
+    lagrangian = (
+        answer.squared_norm / 2
+        + p.c @ answer.offset
+        - alpha @ (answer.surplus - p.softness * alpha / 2)
+    )
+    return Certificate(
+        worst("primal feasibility", -surplus * off_C, tol, rounding * off_C),
+        worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / largest, tol),
+        stationarity,
+        worst("complementary slackness", surplus * off_zero, tol, rounding * off_zero),
+        _gap(answer, primal, gap, tol),
+        primal=primal,
+        dual=float(lagrangian + answer.offset @ miss - drift @ drift / 2),
+        objective=float(lagrangian),
+        tol=tol,
+    )
+
+
+def _stretches(answer: Candidate) -> list[float]:
+    """1, and the t for which (tw, tb) meets every margin that α says is met.
+
+    Any model bounds the optimum from above. The stretched one does so for a hard margin too, and
+    does not let a huge C multiply a miss in the last digit.
+    """
+    p = answer.problem
+    short = (answer.alpha < p.C) & (answer.surplus < 0) & (answer.margins > 0)
+    if not short.any():
+        return [1.0]
+    return [1.0, float((p.target[short] / answer.margins[short]).max()) * (1 + 4 * EPS)]
+
+
+def _bounds(answer: Candidate, t: float, drift: Array, miss: Array) -> tuple[float, float]:
+    """The primal objective at (tw, tb), and primal − dual as a sum of terms that do not cancel.
+
+    primal − dual = Σ [lossᵢ(ξᵢ) − αᵢξᵢ + ½ softnessᵢ αᵢ²] + ½‖w − w(α)‖² − b·(Eᵀα − c)
+    """
+    p, alpha = answer.problem, answer.alpha
+    xi = p.target - t * answer.margins
+    best = np.divide(xi, p.softness, out=np.where(xi > 0, np.inf, 0), where=p.softness > 0)
+    best = np.clip(best, 0, p.C)  # the α that attains the loss
+    if np.isinf(best).any():
+        return np.inf, np.inf
+    primal = t * t * answer.squared_norm / 2 + t * p.c @ answer.offset
+    primal += best @ (xi - p.softness * best / 2)
+    apart = (t - 1) ** 2 * answer.squared_norm + drift @ drift
+    if answer.w is not None:
+        apart += 2 * (t - 1) * answer.w @ drift
+    gap = (best - alpha) @ (xi - p.softness * (best + alpha) / 2)
+    return float(primal), float(gap + apart / 2 - t * answer.offset @ miss)
+
+
+def _gap(answer: Candidate, primal: float, gap: float, tol: float) -> Residual:
+    """The relative gap, against the gap that margins within tol can leave."""
+    p, alpha, slack = answer.problem, abs(answer.alpha), tol * answer.problem.unit
+    if np.isinf(primal):
+        return Residual("duality gap", np.inf, tol)
+    size = abs(primal) or abs(gap) or 1.0
+    near = (answer.surplus < 0) & (answer.surplus >= -slack) & np.isfinite(p.C)
+    allowed = 2 * slack * alpha.sum() - p.C[near] @ answer.surplus[near]
+    rounding = float(alpha @ answer.rounding) / size
+    return Residual("duality gap", abs(gap) / size, tol + float(allowed) / size, rounding)

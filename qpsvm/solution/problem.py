@@ -1,0 +1,179 @@
+"""The one statement that every model of the family fits, and that the checker reads."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from qpsvm.arrays import Array, Points, frozen, median_row, positive, shifted
+from qpsvm.datasets import Dataset, as_dataset
+from qpsvm.errors import InputError
+from qpsvm.kernels import Kernel, Linear, as_kernel
+from qpsvm.qp import QP, Gram
+from qpsvm.text import count
+
+_MOST_FEATURES = 600  # a longer feature map costs more than the kernel that replaces it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """Margin constraints mᵢ ≥ targetᵢ − ξᵢ on the data, with a price for their slack ξ.
+
+        margins   mᵢ = signᵢ w·φ(X[indexᵢ]) + Eᵢ·b
+        primal    minimise  ½‖w‖² + c·b + Σ lossᵢ(targetᵢ − mᵢ)
+        dual      maximise  target·α − ½αᵀQα − ½ Σ softnessᵢ αᵢ²  over  0 ≤ α ≤ C,  Eᵀα = c
+
+    Here Qᵢⱼ = signᵢ signⱼ K(X[indexᵢ], X[indexⱼ]), and lossᵢ(ξ) is the largest αξ − ½ softnessᵢ α²
+    for 0 ≤ α ≤ Cᵢ: the hinge without softness, the hard margin if C is infinite too, and a
+    squared slack with softness alone. For two classes sign = E = y, target = 1 and c = 0.
+    """
+
+    data: Dataset
+    kernel: Kernel
+    X: Points
+    sign: Array
+    C: Array
+    target: Array
+    E: Array  # one column per intercept; there may be none
+    c: Array
+    index: Array
+    softness: Array
+    unit: float = 1.0  # the size of a margin, to which `tol` is relative
+    model: str = ""  # in words; empty for the two-class hinge, which `describe` spells out
+
+    @classmethod
+    def of(cls, data: Dataset, kernel: Kernel, sign: Array, C: Any, **given: Any) -> Self:
+        """A problem in which whatever is not given is as for two classes."""
+        m = len(sign)
+        parts = {"X": data.X, "E": sign[:, None], "index": np.arange(m), "C": C} | given
+        for name, default in ("C", C), ("target", 1.0), ("softness", 0.0):
+            parts[name] = frozen(np.full(m, parts.get(name, default), dtype=float))
+        parts["c"] = frozen(np.full(parts["E"].shape[1], parts.get("c", 0.0), dtype=float))
+        return cls(data=data, kernel=kernel, sign=frozen(sign), **parts)
+
+    def with_C(self, C: Any) -> "Problem":
+        return replace(self, C=frozen(np.full(len(self.C), C, dtype=float)))
+
+    @cached_property
+    def hard(self) -> bool:
+        """Whether no slack is allowed."""
+        return bool(np.isinf(self.C).all() and not self.softness.any())
+
+    @cached_property
+    def shiftable(self) -> bool:
+        """Whether b can absorb a shift of the feature space (for one class it cannot)."""
+        return np.array_equal(self.E, self.sign[:, None]) and not self.c.any()
+
+    @cached_property
+    def explicit(self) -> bool:
+        """Whether w is kept as a vector, rather than as Σ αᵢ signᵢ φ(xᵢ)."""
+        size = self.kernel.feature_count(self.X.shape[-1])
+        if size is None or isinstance(self.kernel, Linear):
+            return size is not None
+        return size <= _MOST_FEATURES and size * self.X.shape[0] <= 10**7
+
+    @cached_property
+    def _centred(self) -> tuple[Points, Array]:
+        features = self.kernel.features(self.X)
+        origin = median_row(features) if self.shiftable else np.zeros(features.shape[1])
+        return shifted(features, origin), origin
+
+    @property
+    def features(self) -> Points:
+        """φ(xᵢ) − origin, for an explicit problem. Far from the origin, margins would cancel."""
+        return self._centred[0]
+
+    @property
+    def origin(self) -> Array:
+        return self._centred[1]
+
+    @cached_property
+    def Q(self) -> Gram:
+        """The dual's Hessian, softness included, on the centred features where there are any."""
+        kernel, X = (Linear(), self.features) if self.explicit else (self.kernel, self.X)
+        return Gram(kernel, X, self.sign, self.index, self.softness)
+
+    @cached_property
+    def dual(self) -> QP:
+        return self.stated_dual(self.Q)
+
+    def stated_dual(self, Q: Gram | None = None) -> QP:
+        """The dual as a minimisation; by default on the data as they stand, uncentred."""
+        return QP(
+            P=Q or Gram(self.kernel, self.X, self.sign, self.index, self.softness),
+            q=-self.target,
+            A=self.E.T,
+            b=self.c,
+            lb=0,
+            ub=self.C,
+            variables={"alpha": len(self.sign)},
+            equalities={"balance": len(self.c)} if len(self.c) else None,
+        )
+
+    def scores(self, Z: Any, alpha: Array, w: Array | None) -> Array:
+        """w·(φ(z) − origin) for new points."""
+        d = self.X.shape[-1]
+        if self.X.ndim == 2 and d > 1 and np.ndim(Z) == 1:
+            Z = [Z]
+        Z = self.kernel.points(Z)
+        if self.X.ndim == 2 and Z.shape[-1] != d:
+            raise InputError(f"The points have {Z.shape[-1]} features. Pass rows of {d}, as in X.")
+        if w is not None:
+            return np.asarray(shifted(self.kernel.features(Z), self.origin) @ w)
+        coef = self.Q.coefficients(alpha)
+        used = np.flatnonzero(coef)
+        if not len(used):
+            return np.zeros(Z.shape[0])
+        return self.kernel.apply(Z, self.kernel.centres(self.X, used), coef[used])
+
+    def decision_function(self, Z: Any, alpha: Array, offset: Array, w: Array | None) -> Array:
+        """f(z) = w·φ(z) + b. A model with several intercepts overrides this."""
+        return np.asarray(self.scores(Z, alpha, w) + offset.sum())
+
+    def predict(self, decisions: Array) -> Array:
+        """The prediction that goes with each value of f. Other tasks than two classes override it."""
+        return np.asarray(self.data.classes[(decisions > 0).astype(int)])
+
+    def describe(self) -> str:
+        """The data, the model and the kernel in one line."""
+        X, low, high = self.data.X, self.C.min(), self.C.max()
+        size = count(X.shape[0], "point")
+        size += f", {count(X.shape[1], 'feature')}" if X.ndim == 2 else ""
+        size += " (standardised)" * (self.data.scale is not None)
+        C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
+        model = self.model or ("hard margin" if self.hard else f"soft margin, {C}")
+        return f"{self.data.name}: {size}; {model}; K(x, z) = {self.kernel}"
+
+
+def prices(C: Any, weights: Any, n: int) -> Array:
+    """Cᵢ = C · weightᵢ."""
+    C = positive(C, "C", infinite=True)
+    weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float)
+    if weights.shape != (n,) or not (np.isfinite(weights) & (weights > 0)).all():
+        raise InputError(f"weights must be {n} positive numbers. Drop the rows of weight 0.")
+    return np.asarray(C * weights)
+
+
+def prepare(X: Any, y: Any, kernel: Any) -> tuple[Dataset, Kernel]:
+    """The caller's data and kernel, checked against each other."""
+    kernel = as_kernel(kernel)
+    data = as_dataset(X, y, kernel.points)
+    with np.errstate(over="ignore", invalid="ignore"):
+        largest = abs(kernel.diagonal(data.X)).max()
+    if not largest < 1e150:
+        raise InputError(f"K(x, x) = {kernel} is too large for float64 here. Rescale the data.")
+    if not kernel.valid:
+        rows = np.arange(0, len(data.y), len(data.y) // 200 + 1)
+        K = kernel.matrix(data.X[rows], kernel.centres(data.X, rows))
+        if abs(K - K.T).max() > 1e-10 * abs(K).max():
+            raise InputError("The kernel is not symmetric: K(x, z) ≠ K(z, x). Use (K + Kᵀ) / 2.")
+    return data, kernel
+
+
+def classification(
+    X: Any, y: Any = None, kernel: Any = None, C: float = 1.0, weights: Any = None
+) -> Problem:
+    """Two classes under the hinge loss; C = inf is the hard margin."""
+    data, kernel = prepare(X, y, kernel)
+    return Problem.of(data, kernel, data.signs, prices(C, weights, len(data.y)))

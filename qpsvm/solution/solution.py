@@ -1,0 +1,281 @@
+"""A solved SVM, with its certificate and the record of the run that found it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qpsvm.arrays import Array, frozen
+from qpsvm.kernels import Linear
+from qpsvm.solution.certificate import Candidate, Certificate
+from qpsvm.solution.problem import Problem
+from qpsvm.text import Printable, Table, count, figure, json_ready
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    INACCURATE = "inaccurate"
+    FAULTY = "faulty"
+    SKIPPED = "skipped"
+    DIFFERENT = "different"
+    INFEASIBLE = "infeasible"
+    NONCONVEX = "nonconvex"
+
+
+@dataclass(frozen=True)
+class Proof:
+    """An optimum in rational numbers, at which every KKT condition was checked exactly."""
+
+    alpha: tuple[Fraction, ...]
+    intercepts: tuple[Fraction, ...]
+    b_interval: tuple[Fraction | None, Fraction | None] | None  # a None end is unbounded
+    w: tuple[Fraction, ...] | None  # for the linear kernel
+    margins: tuple[Fraction, ...]
+    objective: Fraction
+
+    @property
+    def b(self) -> Fraction:
+        return self.intercepts[0]
+
+    def to_dict(self) -> Any:
+        def spelled(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [spelled(item) for item in value]
+            return None if value is None else spell(value)
+
+        return {
+            key: spelled(getattr(self, key)) for key in ("objective", "alpha", "b_interval", "w")
+        }
+
+
+def spell(value: Fraction, longest: int | None = None) -> str:
+    """'22/3', or a decimal where the fraction would be longer than `longest` characters."""
+    from flint import fmpq  # Python refuses to print integers of more than 4,300 digits
+
+    text = str(fmpq(value.numerator, value.denominator))
+    return text if longest is None or len(text) <= longest else f"≈{float(value):.8g}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One formulation through one backend."""
+
+    formulation: str
+    backend: str
+    status: Status
+    note: str = ""  # why, if it is not optimal
+    solver: str = ""  # the code behind the backend
+    via: str | None = None  # "dual" where the backend served a primal through its dual
+    raw_gap: float | None = None  # the duality gap before refinement
+    iterations: int | None = None
+    pivots: int = 0  # how many rows the refinement moved to or from a bound
+    seconds: float | None = None
+
+    def sentence(self) -> str:
+        how = f"{self.formulation} through {self.backend}" + " (via its dual)" * bool(self.via)
+        if self.status is Status.OPTIMAL:
+            return f"{how}: certified optimal."
+        return f"{how}: NOT certified ({self.status}): {self.note}."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Printable):
+    """f(x) = w·φ(x) + b with w = Σ αᵢyᵢφ(xᵢ). Arrays follow the order of the input."""
+
+    answer: Candidate
+    certificate: Certificate
+    run: Run
+    proof: Proof | None = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.answer.problem
+
+    @property
+    def status(self) -> Status:
+        return self.run.status
+
+    @property
+    def optimal(self) -> bool:
+        return self.status is Status.OPTIMAL
+
+    @property
+    def alpha(self) -> Array:
+        return self.answer.alpha
+
+    @property
+    def w(self) -> Array | None:
+        """The weights, in feature space for a small polynomial kernel; None if only α has them."""
+        return self.answer.w
+
+    @property
+    def intercepts(self) -> Array:
+        """Every intercept, for models that have none or several."""
+        if self.proof:
+            return frozen(self.proof.intercepts)
+        return frozen(self.answer.offset - self.answer.shift)
+
+    @property
+    def b(self) -> float:
+        """The intercept: the midpoint where a whole interval is optimal."""
+        return float(self.intercepts[0]) if len(self.intercepts) else 0.0
+
+    @property
+    def b_interval(self) -> tuple[float, float] | None:
+        """All optimal intercepts, for a model with one."""
+        if len(self.intercepts) != 1:
+            return None
+        low, high = self.answer.offset_interval() - self.answer.offset[0] + self.b
+        return float(low), float(high)
+
+    @property
+    def objective(self) -> float:
+        """The primal minimum, which equals the dual maximum."""
+        return self.certificate.objective
+
+    @property
+    def gap(self) -> float:
+        return self.certificate.gap
+
+    @property
+    def raw_gap(self) -> float | None:
+        return self.run.raw_gap
+
+    @property
+    def support(self) -> Array:
+        """The rows with α > 0, ascending."""
+        return np.unique(self.problem.index[self.alpha > 0])
+
+    @property
+    def bounded(self) -> Array:
+        """The rows with α = C."""
+        return np.unique(self.problem.index[self.alpha >= self.problem.C])
+
+    @property
+    def free(self) -> Array:
+        """The rows with 0 < α < C, which lie on the margin."""
+        return np.unique(self.problem.index[self.answer.free])
+
+    @property
+    def margins(self) -> Array:
+        """The functional margins yᵢf(xᵢ)."""
+        return self.answer.margins
+
+    @cached_property
+    def _shortfall(self) -> Array:
+        """target − margin, and 0 for the points that the solution puts on the margin."""
+        miss, answer = self.problem.target - self.margins, self.answer
+        if self.proof:
+            return np.asarray(miss)
+        allowed = answer.rounding + max(self.certificate.violation, 1e-12) * self.problem.unit
+        return np.where(abs(miss) <= np.minimum(allowed, self.certificate.tol), 0.0, miss)
+
+    @property
+    def slack(self) -> Array:
+        """ξᵢ = max(0, 1 − yᵢf(xᵢ))."""
+        return np.maximum(self._shortfall, 0.0)
+
+    @property
+    def margin_width(self) -> float:
+        """2/‖w‖, infinite when w is zero to within rounding."""
+        varies = (abs(self.answer.scores) > self.answer.rounding).any()
+        return 2 / self.answer.squared_norm**0.5 if varies and self.answer.squared_norm else np.inf
+
+    @property
+    def distances(self) -> Array:
+        """Each point's distance from the boundary in feature space; negative on the wrong side."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.margins * self.margin_width / 2)
+
+    @property
+    def roles(self) -> Array:
+        """Per point: outside, on the margin, inside or misclassified."""
+        wrong = (self.margins < -self.answer.rounding) & (self.problem.target == 1).all()
+        tests = [self._shortfall < 0, self._shortfall == 0, ~wrong]
+        return np.select(tests, ["outside", "on the margin", "inside"], "misclassified")
+
+    def decision_function(self, Z: Any) -> Array:
+        """f(z) for each row of Z."""
+        return self.problem.decision_function(Z, self.alpha, self.answer.offset, self.w)
+
+    def predict(self, Z: Any) -> Array:
+        """The class of each row of Z, by its name in y."""
+        return self.problem.predict(self.decision_function(Z))
+
+    def _columns(self) -> dict[str, Array]:
+        p = self.problem
+        labels = {"label": p.data.y[p.index]} if p.X is p.data.X else {}
+        numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
+        return {"row": p.index, **labels, **numbers, "distance": self.distances, "role": self.roles}
+
+    def points(self) -> "pd.DataFrame":
+        """Per point: α, slack, functional margin, distance and role."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns()).set_index("row")
+
+    def point_table(self, rows: Sequence[int] | Array) -> Table:
+        """Some of `points`, as text."""
+        columns = {name: values[rows].tolist() for name, values in self._columns().items()}
+        if self.proof:
+            columns["alpha"] = [spell(self.proof.alpha[row], 24) for row in rows]
+        cells = [
+            [figure(v, ".6g") if isinstance(v, float) else str(v)[:24] for v in values]
+            for values in columns.values()
+        ]
+        left = [k for k, name in enumerate(columns) if name in ("label", "role")]
+        return Table([list(columns), *zip(*cells, strict=True)], left)
+
+    def summary(self) -> str:
+        """The objective, b, the width and a short w."""
+        proof, interval = self.proof, self.b_interval
+        numbers = [self.objective, self.b, *(interval or ())]
+        exact = [proof.objective, *proof.intercepts[:1], *(proof.b_interval or ())] if proof else []
+        objective, b, *ends = (
+            spell(exact[k], 40) if k < len(exact) and exact[k] is not None else figure(number)
+            for k, number in enumerate(numbers)
+        )
+        facts = [f"Objective {objective}"]
+        if ends:
+            facts.append(
+                f"b = {b}" + f" (any b from {ends[0]} to {ends[1]})" * (ends[0] != ends[1])
+            )
+        if isinstance(self.problem.kernel, Linear) and self.w is not None and len(self.w) <= 6:
+            w = [spell(v, 24) for v in proof.w] if proof and proof.w else None
+            facts.append(f"w = ({', '.join(w or (figure(v, '.6g') for v in self.w))})")
+        return "; ".join([*facts, f"margin width {figure(self.margin_width, '.6g')}"]) + "."
+
+    def support_parts(self, most: int = 12) -> list[str | Table]:
+        """How many support vectors there are, and the first of them."""
+        rows = np.flatnonzero(self.alpha > 0)
+        head = (
+            f"{count(len(self.support), 'support vector')}: {len(self.free):,} free, "
+            f"{len(self.bounded):,} at the bound C."
+        )
+        if len(rows) > most:
+            head += f" The first {most} (rows count from 0):"
+        return [head, self.point_table(rows[:most])] if len(rows) else [head]
+
+    def parts(self) -> list[str | Table]:
+        run = self.run
+        gaps = f"Gap {figure(run.raw_gap, '.1e')} before refinement, {self.gap:.1e} after."
+        head = f"{self.problem.describe()}\n{run.sentence()}\n{self.summary()}\n{gaps}"
+        return [head, *self.certificate.parts(), *self.support_parts()]
+
+    def to_dict(self) -> Any:
+        linear = isinstance(self.problem.kernel, Linear)
+        names = "objective", "gap", "b", "b_interval", "margin_width", "support", "alpha", "slack"
+        return json_ready(
+            vars(self.run)
+            | {"kernel": str(self.problem.kernel), "w": self.w if linear else None}
+            | {name: getattr(self, name) for name in names}
+            | {"certificate": self.certificate.to_dict()}
+            | {"exact": self.proof.to_dict() if self.proof else None}
+        )

@@ -1,0 +1,134 @@
+"""Proofs: a problem's optimum in rational arithmetic, starting from a solver's partition."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qpsvm.arrays import Array, dense, frozen
+from qpsvm.kernels import Linear
+from qpsvm.qp.residuals import Residual
+from qpsvm.solution import Candidate, Certificate, Problem, certify
+from qpsvm.solution.solution import Proof
+from qpsvm.solving.rational import (
+    RationalQP,
+    as_array,
+    as_flint,
+    fraction,
+    rationals,
+    times,
+    typed,
+)
+
+# The limits, as (kernel values or entries of X to convert, free support vectors).
+ON_REQUEST = 2_000_000, 200
+UNASKED = 60_000, 60
+
+
+def obstacle(problem: Problem, alpha: Array, limits: tuple[int, int]) -> str | None:
+    """Why this answer cannot be proven exactly within the limits, or None."""
+    if problem.kernel.of_dot(0.0) is None:
+        return f"the kernel {problem.kernel} is not a polynomial, so its values are not rational"
+    n, d = problem.X.shape
+    entries = n * d if isinstance(problem.kernel, Linear) else n * (d + int((alpha > 0).sum()))
+    if entries > limits[0]:
+        return f"it needs {entries:,} rational numbers, and the limit is {limits[0]:,}"
+    if (free := int(((alpha > 0) & (alpha < problem.C)).sum())) > limits[1]:
+        return f"it has {free:,} free support vectors, and the limit is {limits[1]}"
+    return None
+
+
+class ExactProblem:
+    """A problem with every number read as the decimal that was typed."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.linear = problem, isinstance(problem.kernel, Linear)
+        self.X = rationals(dense(problem.X))[problem.index]
+        self._X, self._columns = as_flint(self.X), dict[int, Array]()
+        self.sign, self.softness = rationals(problem.sign), rationals(problem.softness)
+        capped = np.isfinite(problem.C)
+        self.dual = RationalQP(
+            product=lambda alpha: self.scores(alpha) + self.softness * alpha,
+            block=self.block,
+            q=-rationals(problem.target),
+            A=rationals(problem.E.T),
+            b=rationals(problem.c),
+            ub=rationals(np.where(capped, problem.C, 0)),
+            capped=capped,
+        )
+
+    def w(self, alpha: Array) -> Array:
+        used = np.flatnonzero(alpha)
+        return times(self.X[used].T, (self.sign * alpha)[used])
+
+    def scores(self, alpha: Array) -> Array:
+        """Qα without the softness."""
+        used = np.flatnonzero(alpha)
+        if self.linear or not len(used):
+            return np.asarray(self.sign * times(self._X, self.w(alpha)))
+        for j in set(used) - self._columns.keys():
+            self._columns[j] = self.problem.kernel.of_dot(times(self._X, self.X[j]), typed)
+        K = np.column_stack([self._columns[j] for j in used])
+        return np.asarray(self.sign * times(K, (self.sign * alpha)[used]))
+
+    def block(self, rows: Array) -> Array:
+        X, sign = as_flint(self.X[rows]), self.sign[rows]
+        K = self.problem.kernel.of_dot(as_array(X * X.transpose()), typed)
+        return np.asarray(K * np.outer(sign, sign) + np.diag(self.softness[rows]))
+
+    def prove(self, alpha: Array, max_pivots: int, deadline: float) -> Proof | None:
+        """The exact optimum, if it is within so many pivots of this α."""
+        dual = self.dual
+        if not (found := dual.minimise(rationals(alpha), max_pivots, deadline)):
+            return None
+        x, b, surplus = found
+        interval = None
+        if len(b) == 1:
+            E, at_C = dual.A[0], dual.capped & (x == dual.ub)
+            on_margin = b[0] - surplus / E
+            # Rows that must not fall below their margin, or rise above it, bound b on one side.
+            lows = on_margin[np.where(E > 0, ~at_C, x > 0)]
+            highs = on_margin[np.where(E > 0, x > 0, ~at_C)]
+            ends = max(lows, default=None), min(highs, default=None)
+            finite = [end for end in ends if end is not None]
+            middle = np.array([sum(finite) / len(finite)])
+            b, surplus = middle, surplus + E * (middle - b)
+            low, high = (None if end is None else fraction(end) for end in ends)
+            interval = low, high
+        # target·α − ½αᵀQα, where αᵀQα = α·surplus + target·α − c·b
+        objective = (-dual.q @ x + dual.b @ b - surplus @ x) / 2
+        return Proof(
+            alpha=tuple(map(fraction, x)),
+            intercepts=tuple(map(fraction, b)),
+            b_interval=interval,
+            w=tuple(map(fraction, self.w(x))) if self.linear else None,
+            margins=tuple(map(fraction, surplus - dual.q - self.softness * x)),
+            objective=fraction(objective),
+        )
+
+
+def from_proof(problem: Problem, proof: Proof, tol: float) -> tuple[Candidate, Certificate]:
+    """The proven optimum rounded to float64, and its certificate."""
+    alpha, margins = frozen(proof.alpha), frozen(proof.margins)
+    w, offset = None, frozen(proof.intercepts)
+    if problem.explicit:
+        w = _weights(problem, proof)
+        if problem.shiftable:
+            offset = frozen([np.median(problem.sign * (margins - problem.Q.factor @ w))])
+    answer = Candidate(problem, alpha, offset, w, frozen(margins - problem.E @ offset))
+    vars(answer)["margins"] = margins  # keeps a margin of exactly 1 from being rounded twice
+    rounded, value = certify(answer, tol), float(proof.objective)
+    zeros = {c.key: Residual(c.name, 0.0, tol) for c in rounded.conditions}
+    return answer, replace(rounded, **zeros, primal=value, dual=value, objective=value, exact=True)  # type: ignore[arg-type]
+
+
+def _weights(problem: Problem, proof: Proof) -> Array:
+    if proof.w is not None:
+        return frozen(proof.w)
+    # A feature map has square roots. Σ αᵢ signᵢ φ(xᵢ) may cancel in float64, so correct it until
+    # it reproduces the exact margins.
+    F, E = dense(problem.Q.factor), problem.E
+    w = F.T @ frozen(proof.alpha)
+    miss = frozen(proof.margins) - F @ w
+    miss -= E @ (frozen(proof.intercepts) + w @ problem.origin)
+    lift = F + E[:, :1] * problem.origin if problem.shiftable else F
+    return frozen(w + np.linalg.lstsq(lift, miss)[0])

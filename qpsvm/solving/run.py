@@ -1,0 +1,199 @@
+"""One run: state the QP, ask the backend, refine its answer, and certify the result."""
+
+import time
+import warnings
+from dataclasses import replace
+from typing import Any, overload
+
+import numpy as np
+
+from qpsvm import backends
+from qpsvm.arrays import Array
+from qpsvm.backends import Backend, Cost, Settings
+from qpsvm.errors import InputError, NotConvex, SolverFailed, UncertifiedWarning
+from qpsvm.formulations import Formulation
+from qpsvm.formulations.frames import Frame, feature_frame, gram_frame
+from qpsvm.kernels import Linear
+from qpsvm.qp import QP
+from qpsvm.qp.convexity import require_convex
+from qpsvm.solution import Candidate, Certificate, Problem, Run, Solution, Status, certify
+from qpsvm.solving.claims import Limits, false_claim, log, malformed
+from qpsvm.solving.crossover import crossover
+from qpsvm.solving.exact import ON_REQUEST, UNASKED, ExactProblem, from_proof, obstacle
+from qpsvm.solving.general import QPSolution, solve_qp
+from qpsvm.solving.separability import require_separable
+
+
+@overload
+def solve(problem: Formulation, backend: str | Backend = ..., **options: Any) -> Solution: ...
+@overload
+def solve(problem: QP, backend: str | Backend = ..., **options: Any) -> QPSolution: ...
+def solve(  # type: ignore[misc]
+    problem: Formulation | QP,
+    backend: str | Backend = "auto",
+    *,
+    tol: float = Limits.tol,
+    time_limit: float = Limits.time_limit,
+    memory_limit: float = Limits.memory_limit,
+    exact: bool = False,
+    stationary: bool = False,
+    start: Array | None = None,
+) -> Solution | QPSolution:
+    """Solve a formulation, or any convex QP, and certify the answer.
+
+    backend: "cvxopt", "osqp", "cvxpy", "cvxpy:NAME", "smo", a Backend, or "auto".
+    tol: the largest KKT violation that is certified, in margin units.
+    time_limit, memory_limit: seconds and GB. A hopeless run raises TooLarge before it starts; one
+        that runs out of time returns what it has, uncertified, with a warning.
+    exact: also prove the optimum in rational arithmetic (`solution.proof`).
+    stationary: return a stationary point of a non-convex problem instead of raising NotConvex.
+    start: a feasible α, for backends that can begin there.
+
+    Raises NotSeparable, with a point in both convex hulls, if there is no hard margin.
+    """
+    if not isinstance(problem, Formulation | QP):
+        raise InputError("solve takes a formulation or a QP. Pass, say, qpsvm.Dual(X, y).")
+    limits = Limits(tol, time_limit, memory_limit)
+    chosen = backends.get(_fastest(problem) if backend == "auto" else backend)
+    nonconvex = None
+    try:
+        require_convex(problem) if isinstance(problem, QP) else require_solvable(problem.problem)
+    except NotConvex as error:
+        if not stationary:
+            raise
+        nonconvex = {"status": Status.NONCONVEX, "note": str(error).rstrip(".")}
+    result: Solution | QPSolution | Run
+    if isinstance(problem, QP):
+        result = solve_qp(problem, chosen, limits)
+    elif isinstance(result := attempt(problem, chosen, limits, start), Run):
+        raise SolverFailed(f"{chosen.name} failed: {result.note}. Try another backend.")
+    if nonconvex:
+        return replace(result, run=replace(result.run, **nonconvex))  # type: ignore[arg-type]
+    if exact and isinstance(result, Solution):
+        result = proven(result, limits)
+    if not result.optimal:
+        warnings.warn(result.run.sentence(), UncertifiedWarning, stacklevel=2)
+    return result
+
+
+def _fastest(problem: Formulation | QP) -> str:
+    if isinstance(problem, QP):
+        return "cvxpy"
+    n, d = len(problem.problem.sign), problem.problem.X.shape[-1]
+    tall = isinstance(problem.problem.kernel, Linear) and n > 10 * d and d <= 1000
+    return "cvxopt" if tall or not backends.get("smo").accepts(problem.problem.dual) else "smo"
+
+
+def require_solvable(problem: Problem) -> None:
+    """Raise NotConvex or NotSeparable, with checked evidence, if there is no optimum to find."""
+    require_convex(problem.dual)
+    require_separable(problem)
+
+
+def attempt(
+    formulation: Formulation, backend: Backend, limits: Limits, start: Array | None = None
+) -> Solution | Run:
+    """Run a solvable problem. The result is a bare Run if the backend gave no usable point."""
+    log.info("Solving %s with %s", formulation.name, backend.name)
+    problem, began = formulation.problem, time.monotonic()
+    frame, qp, via = _prepare(formulation, backend, limits)
+    start = None if start is None or qp.n != len(start) else start / frame.s**2
+    reply = backend.solve(qp, Settings(limits.tol * problem.unit, limits.time_limit, start=start))
+    run = Run(formulation.name, backend.name, Status.INACCURATE, reply.message, backend.solver, via)
+    run = replace(run, iterations=reply.iterations)
+
+    if (fault := malformed(qp, reply)) or (point := reply.point) is None:
+        run = replace(run, status=Status.FAULTY, note=fault) if fault else run
+        return replace(run, seconds=time.monotonic() - began)
+    reading = (point.x, point.nu, None) if via else formulation.read(qp, point)
+    with np.errstate(all="ignore"):  # a diverged solver's answer may overflow
+        answer = frame.restore(problem, *reading)
+        certificate = certify(answer, limits.tol)
+        # Judged before refinement, which would otherwise repair the evidence.
+        fault = None if certificate.optimal else false_claim(qp, reply)
+        run, deadline = replace(run, raw_gap=certificate.gap), began + limits.time_limit
+        if _worth_refining(answer, certificate):
+            refined, pivots = crossover(answer, limits.tol, deadline)
+            checked = certify(refined, limits.tol)
+            if checked.optimal or not (certificate.optimal or certificate.gap < checked.gap):
+                answer, certificate, run = refined, checked, replace(run, pivots=pivots)
+    solution = Solution(answer, certificate, run)
+    if not certificate.optimal and not obstacle(problem, answer.alpha, UNASKED):
+        solution = _with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
+
+    if fault:
+        status, note = Status.FAULTY, fault
+    elif solution.certificate.optimal:
+        status, note = Status.OPTIMAL, ""
+    else:
+        status, note = Status.INACCURATE, _shortfall(solution, time.monotonic() > deadline)
+    run = replace(run, status=status, note=note, seconds=time.monotonic() - began)
+    return replace(solution, run=run)
+
+
+def _prepare(
+    formulation: Formulation, backend: Backend, limits: Limits
+) -> tuple[Frame, QP, str | None]:
+    """The QP that the backend gets, the frame that it is stated in, and whether via the dual."""
+    problem, n = formulation.problem, formulation.problem.X.shape[0]
+    on_features = formulation.needs_features or isinstance(problem.kernel, Linear)
+    if not (problem.explicit if on_features else backend.matrix_free):
+        # A Gram matrix is about to be stored and perhaps factorised: forecast before that.
+        limits.admit(Cost(on_features * n**3 / 3e10, 32.0 * n * n), backend)
+        limits.admit(backend.cost(problem.dual), backend)
+    if on_features:
+        frame = feature_frame(problem)
+    else:
+        frame = Frame(problem) if backend.matrix_free else gram_frame(problem)
+    qp, via = formulation.state(frame.problem), None
+    if not backend.accepts(qp):
+        qp, via = frame.problem.stated_dual(), "dual"
+    if not backend.accepts(qp):
+        raise InputError(f"{backend.name} cannot take a QP of this shape. Use cvxopt or cvxpy.")
+    limits.admit(backend.cost(qp), backend)
+    return frame, qp, via
+
+
+def _worth_refining(answer: Candidate, certificate: Certificate) -> bool:
+    """Not if it is certified already, zeros and all, and exact steps would cost more than it did."""
+    free, loose = answer.free.sum(), certificate.tol > 1e-6
+    if certificate.optimal:
+        return bool(free <= 2000 and not (loose and len(answer.alpha) > 1000))
+    return bool(np.isfinite(answer.surplus).all())
+
+
+def _with_proof(solution: Solution, max_pivots: int, deadline: float) -> Solution | None:
+    proof = ExactProblem(solution.problem).prove(solution.alpha, max_pivots, deadline)
+    if proof is None:
+        return None
+    answer, certificate = from_proof(solution.problem, proof, solution.certificate.tol)
+    return Solution(answer, certificate, solution.run, proof)
+
+
+def proven(solution: Solution, limits: Limits) -> Solution:
+    """The solution with its exact proof. Raises InputError past the limits of exact arithmetic."""
+    if solution.proof or not solution.optimal:
+        return solution
+    reason = obstacle(solution.problem, solution.alpha, ON_REQUEST)
+    log.info("Proving the optimum in rational arithmetic")
+    result = None if reason else _with_proof(solution, 500, time.monotonic() + limits.time_limit)
+    if result is None:
+        reason = reason or "none was found within the time limit"
+        raise InputError(f"No exact proof is possible here: {reason}. Leave out exact (--exact).")
+    return result
+
+
+def _shortfall(solution: Solution, late: bool) -> str:
+    """Why a solution is not certified, and what to do."""
+    certificate = solution.certificate
+    failing = [c for c in certificate.conditions if not c.holds]
+    worst = max(failing, key=lambda c: (c.fails, (c.value + c.rounding) / c.limit))
+    if late:
+        return f"it ran out of time with a gap of {certificate.gap:.1e}; raise the time limit"
+    if not certificate.refuted:
+        return (
+            f"rounding ({worst.rounding:.0e} in the {worst.name}) hides whether it meets tol = "
+            f"{certificate.tol:g}; raise tol, lower C or rescale the data"
+        )
+    said = f" ({solution.run.note})" if solution.run.note else ""
+    return f"it fell short{said}: the {worst.name} residual is {worst.value:.1e}"
