@@ -1,0 +1,1 @@
+"""Running a solver over problems whose optimum is known."""
