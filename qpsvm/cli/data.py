@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -11,19 +11,41 @@ if TYPE_CHECKING:
     from qpsvm.files.reading import Target
 
 
+@Parameter(name="*", group="File format", negative=())
+@dataclass(frozen=True, kw_only=True)
+class FormatOptions:
+    sheet: str | None = None
+    """The sheet of a workbook, the file in a zip archive, or the split (test) of an .npz."""
+    header: int | None = None
+    """The line that names the columns, or 0 if none does."""
+    skip_lines: str | None = None
+    """Lines of the file to leave out, as 168,200-210."""
+    separator: str | None = None
+    """What stands between cells: a character, tab or space."""
+    decimal: str | None = None
+    """The decimal mark, a point or a comma."""
+    encoding: str | None = None
+    """The encoding of the text, such as cp1252."""
+
+
 @Parameter(name="*", group="Data", negative=())
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     label: str | None = None
-    """The column to predict, by name or number."""
+    """The column to predict, by name or by number from 1."""
     features: str | None = None
-    """The columns to use, as A,B."""
-    classes: str | None = None
+    """The columns to use, as A,B or 3-7. By default, all numeric ones but identifiers."""
+    ignore: str | None = None
+    """Columns to leave out, as A,B."""
+    classes: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     """Keep only the rows of these classes, as A,B."""
-    positive: str | None = None
+    positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     """The class that is +1. By default, the later in sorted order."""
     standardize: bool = False
     """Give every feature mean 0 and variance 1."""
+    drop_missing: bool = False
+    """Leave out rows with a missing value even if they are more than 5 % of all."""
+    form: FormatOptions = FormatOptions()
 
 
 def load(source: str, options: DataOptions, target: "Target" = "classes", **more: Any) -> "Dataset":
@@ -33,6 +55,8 @@ def load(source: str, options: DataOptions, target: "Target" = "classes", **more
     """
     from qpsvm import files
 
-    data = files.read(source, target=target, **(asdict(options) | more))
+    choices = asdict(options)
+    form = choices.pop("form")
+    data = files.read(source, target=target, **(choices | form | more))
     print(files.describe(data, target), file=sys.stderr)
     return data

@@ -1,3 +1,8 @@
+from .libsvm_model import read_libsvm_model as read_libsvm_model
+from .model import Model as Model
+from .programs import is_qp as is_qp
+from .programs import read_qp as read_qp
+from .programs import write_qp as write_qp
 from .reading import describe as describe
 from .reading import read as read
 from .writing import atomic as atomic

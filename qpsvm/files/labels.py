@@ -1,0 +1,66 @@
+"""From the cells of a label column to classes, and the user's choice among them."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import Array
+from qpsvm.datasets import listed
+from qpsvm.errors import InputError
+from qpsvm.files.cells import MISSING, quantity
+from qpsvm.files.names import Names, counted, find, folded, split, tidy
+
+
+def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, list[str]]:
+    """(labels, present, notes). Numbers if every cell is one, else one spelling per class."""
+    if column.dtype.kind in "iuf":
+        present = column == column
+        return _whole(np.where(present, column, 0)), present, []
+    if column.dtype == object:
+        from pandas import factorize
+
+        codes, cells = factorize(column, use_na_sentinel=False)
+    else:
+        cells, codes = np.unique(column, return_inverse=True)
+    texts = [tidy(cell) for cell in cells]
+    known = np.array([text not in MISSING for text in texts])
+    numbers = [quantity(cell, decimal) for cell in cells.tolist()]
+    values = np.array([n[0] if n and not n[1] else np.nan for n in numbers])
+    if np.isfinite(values[known]).all() and not {"true", "false"} & set(map(folded, texts)):
+        return _whole(np.where(known, values, 0))[codes], known[codes], []
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in zip(texts, np.bincount(codes), strict=True):
+        spellings[folded(text)][text] += count
+    usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    merged = [f"{text} as {usual[folded(text)]}" for text in texts if text != usual[folded(text)]]
+    notes = [f"Read the label {listed(merged)}."] if merged else []
+    return np.array([usual[folded(text)] for text in texts])[codes], known[codes], notes
+
+
+def _whole(values: Array) -> Array:
+    exact = abs(values).max() < 2**53 and (values == np.round(values)).all()
+    return values.astype(np.int64) if exact else values
+
+
+def find_class(wanted: Any, classes: Array, option: str) -> Any:
+    """The class that the user means: `adelie` is `Adelie Penguin`, and `+1` is 1."""
+    if classes.dtype.kind in "iuf":
+        with suppress(ValueError):
+            wanted = float(str(wanted).replace("−", "-"))
+    return classes[find(wanted, [tidy(c) for c in classes.tolist()], "class", option)].item()
+
+
+def of_classes(y: Array, present: Array, wanted: Names | None) -> tuple[Array, list[str]]:
+    """The rows that --classes does not rule out, and a note on the others."""
+    if wanted is None:
+        return np.ones(len(y), bool), []
+    classes = np.unique(y[present])
+    chosen = [find_class(name, classes, "--classes") for name in split(wanted)]
+    if not chosen:
+        raise InputError(f"--classes is empty. Choose from {listed(classes)}.")
+    keep = np.isin(y, chosen) | ~present
+    others = listed(np.setdiff1d(classes, chosen))
+    note = f"Left out {counted(np.count_nonzero(~keep), 'row')} of other classes: {others}."
+    return keep, [note] if others else []

@@ -1,0 +1,123 @@
+"""From a path or standard input to plain bytes, and from those to UTF-8."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from qpsvm.datasets import listed
+from qpsvm.errors import InputError, TooLarge
+from qpsvm.files.names import find
+from qpsvm.files.writing import PathLike
+
+SIZE_LIMIT = 4 * 2**30  # bytes in one file, once unpacked
+
+_COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+def read_bytes(source: PathLike) -> bytes:
+    """The contents of a local file, or of standard input for "-", decompressed."""
+    try:
+        if source == "-":
+            raw = _within_limit(sys.stdin.buffer)
+        else:
+            path = Path(source).expanduser()
+            check_size(path.stat().st_size)
+            with path.open("rb") as file:
+                raw = file.read() if path.is_file() else _within_limit(file)
+    except OSError as error:
+        step = "Download it first" if "://" in str(source) else "Check the path"
+        raise InputError(f"Cannot read {source}: {error.strerror}. {step}.") from None
+    for magic, opener in _COMPRESSED.items():
+        if raw.startswith(magic):
+            with damaged(source):
+                raw = _within_limit(opener(BytesIO(raw)))
+    if not raw or raw.isspace():
+        name = "Standard input" if source == "-" else source
+        raise InputError(f"{name} is empty. Check the step that wrote it.")
+    return raw
+
+
+def _within_limit(stream: Any) -> bytes:
+    buffer = BytesIO()
+    while block := stream.read(2**24):
+        check_size(buffer.tell() + len(block))
+        buffer.write(block)
+    return buffer.getvalue()
+
+
+def check_size(size: float) -> None:
+    if size > SIZE_LIMIT:
+        raise TooLarge(
+            f"The file needs more than the limit of {SIZE_LIMIT / 2**30:g} GB once unpacked. Use "
+            "fewer rows, or for data that are mostly zeros the LIBSVM format, which stays sparse."
+        )
+
+
+@contextmanager
+def damaged(source: PathLike, *more: type[Exception]) -> Iterator[None]:
+    """Report the ways in which libraries fail on a broken file as one error."""
+    broken = (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile)
+    try:
+        yield
+    except InputError:
+        raise
+    except (*broken, zlib.error, lzma.LZMAError, *more) as error:
+        raise InputError(
+            f"{source} is cut short, damaged or of another kind ({str(error)[:100]}). "
+            "Copy or save it again."
+        ) from None
+
+
+def members(raw: bytes) -> list[str]:
+    """The files in a zip archive, which is what workbooks and .npz files are too."""
+    if not raw.startswith(b"PK\x03\x04"):
+        return []
+    entries = zipfile.ZipFile(BytesIO(raw)).infolist()
+    check_size(sum(entry.file_size for entry in entries))
+    return [e.filename for e in entries if not (e.is_dir() or e.filename.startswith("__MACOSX"))]
+
+
+def unzip(raw: bytes, wanted: str | None) -> bytes:
+    names = members(raw)
+    if wanted is None and len(names) != 1:
+        raise InputError(f"The archive holds {listed(names)}. Choose one with --sheet.")
+    name = names[0 if wanted is None else find(wanted, names, "file", "--sheet")]
+    return zipfile.ZipFile(BytesIO(raw)).read(name)
+
+
+def as_utf8(raw: bytes, encoding: str | None = None) -> tuple[bytes, list[str]]:
+    """UTF-8 whose lines end in \\n, and a note if the encoding had to be guessed."""
+    notes = []
+    if encoding or not raw.isascii():
+        import chardet
+
+        era = chardet.EncodingEra.MODERN_WEB
+        if not encoding:
+            guess = chardet.detect(raw, encoding_era=era, max_bytes=len(raw), prefer_superset=True)
+            encoding = guess["encoding"] or "utf-8"
+            if not encoding.lower().startswith("utf"):
+                notes = [f"Read as {encoding}. If names look wrong, pass --encoding."]
+        try:
+            raw = raw.decode(encoding).removeprefix("\ufeff").encode()
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"The file is not {encoding} text, a workbook or an .npz file. Save it as CSV, or "
+                "name its encoding, as in --encoding cp1252."
+            ) from None
+    if b"\0" in raw:  # padding, or UTF-16 that holds only ASCII
+        raw = raw.replace(b"\0", b"")
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return raw, notes
