@@ -17,7 +17,9 @@ from .kernels import Linear as Linear
 from .kernels import Polynomial as Polynomial
 from .kernels import Precomputed as Precomputed
 from .kernels import Sigmoid as Sigmoid
+from .plots import plot_margin as plot_margin
 from .qp import QP as QP
 from .solution import Certificate as Certificate
 from .solution import Solution as Solution
 from .solving import solve as solve
+from .verify.compare import compare as compare
