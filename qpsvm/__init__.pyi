@@ -11,6 +11,16 @@ from .formulations import Dual as Dual
 from .formulations import HardMarginPrimal as HardMarginPrimal
 from .formulations import KernelDual as KernelDual
 from .formulations import SoftMarginPrimal as SoftMarginPrimal
+from .formulations.one_class import OneClassDual as OneClassDual
+from .formulations.one_class import OneClassPrimal as OneClassPrimal
+from .formulations.ranking import RankingDual as RankingDual
+from .formulations.ranking import RankingPrimal as RankingPrimal
+from .formulations.regression import RegressionDual as RegressionDual
+from .formulations.regression import RegressionPrimal as RegressionPrimal
+from .formulations.squared_slack import SquaredSlackDual as SquaredSlackDual
+from .formulations.squared_slack import SquaredSlackPrimal as SquaredSlackPrimal
+from .formulations.weston_watkins import WestonWatkinsDual as WestonWatkinsDual
+from .formulations.weston_watkins import WestonWatkinsPrimal as WestonWatkinsPrimal
 from .kernels import RBF as RBF
 from .kernels import Kernel as Kernel
 from .kernels import Linear as Linear

@@ -81,6 +81,20 @@ def shifted(X: Points, origin: Array) -> Points:
     return X - origin
 
 
+def scale_gamma(X: Points, weights: Array | None = None) -> float:
+    """scikit-learn's gamma="scale": 1 / (features × the variance of all entries).
+
+    A row of weight 2 counts as two rows.
+    """
+    d = X.shape[1]
+    mean = np.average(np.asarray(X.sum(axis=1)).ravel(), weights=weights) / d
+    if sparse.issparse(X):
+        spread = np.average(squared_norms(X), weights=weights) - d * mean**2
+    else:
+        spread = np.average(squared_norms(X - mean), weights=weights)
+    return float(1 / spread) if spread > 0 else 1.0
+
+
 def as_matrix(X: Any, name: str = "X") -> Points:
     """Finite float64 rows, dense or CSR. A flat list is one feature."""
     try:

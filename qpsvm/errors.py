@@ -22,6 +22,8 @@ class SolverFailed(QPSVMError):
 class NoSolution(QPSVMError):
     """The problem has no optimum to certify; `witness` is the checked evidence. Exit code 4."""
 
+    status = "infeasible"
+
     def __init__(self, message: str, witness: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
@@ -33,6 +35,8 @@ class NotSeparable(NoSolution):
 
 class NotConvex(NoSolution):
     """The objective curves downward. `witness` is a feasible direction along which it does."""
+
+    status = "nonconvex"
 
 
 class UncertifiedWarning(UserWarning):

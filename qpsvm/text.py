@@ -59,7 +59,7 @@ def figure(value: float | None, form: str = ".8g") -> str:
 
 def json_ready(value: Any) -> Any:
     """Plain lists, numbers and strings, with null for a number that is not finite."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value = value.tolist() if hasattr(value, "tolist") else getattr(value, "value", value)
     if isinstance(value, dict):
         return {key: json_ready(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -83,7 +83,8 @@ class Table:
             )
 
         body = "".join(f"<tr>{line(row, 'td')}</tr>" for row in self.rows[1:])
-        return f"<table><thead><tr>{line(self.rows[0], 'th')}</tr></thead><tbody>{body}</tbody></table>"
+        head = line(self.rows[0], "th")
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 class Printable:

@@ -74,7 +74,7 @@ def _iteration_seconds(qp: QP) -> float:
 
 
 def _standard_form(qp: QP) -> tuple[Any, ...]:
-    """(P, q, A, low, high) for min ½xᵀPx + qᵀx with low ≤ Ax ≤ high. Only P's upper half is read."""
+    """(P, q, A, low, high) for min ½xᵀPx + qᵀx with low ≤ Ax ≤ high. P is its upper half."""
     A = sparse.vstack([sparse.csr_array(qp.G), sparse.csr_array(qp.A), sparse.eye_array(qp.n)])
     low, high = np.r_[np.full(len(qp.h), -np.inf), qp.b, qp.lb], np.r_[qp.h, qp.b, qp.ub]
     if (F := thin_factor(qp)) is None:

@@ -74,6 +74,14 @@ def gram_factor(problem: Problem) -> Array:
     return L
 
 
+def repriced(problem: Problem, C: float) -> Problem:
+    """The problem at another C, with whatever Gram matrix and factor it already has."""
+    other = problem.with_C(C)
+    kept = _centred_gram.__name__, gram_factor.__name__
+    vars(other).update({name: vars(problem)[name] for name in kept if name in vars(problem)})
+    return other
+
+
 def lifted(problem: Problem) -> Problem:
     """The same problem with φ(x) for x and the linear kernel, in the data's own units."""
     X = problem.kernel.features(problem.X) if problem.explicit else gram_factor(problem)

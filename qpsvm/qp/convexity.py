@@ -18,6 +18,9 @@ class NegativeCurvature:
     direction: Array
     curvature: float
 
+    def to_dict(self) -> dict[str, object]:
+        return vars(self)
+
 
 def require_convex(qp: QP) -> None:
     """Raise NotConvex with a checked direction, if P curves down beyond rounding on Ax = b."""

@@ -132,18 +132,19 @@ class Problem:
         return np.asarray(self.scores(Z, alpha, w) + offset.sum())
 
     def predict(self, decisions: Array) -> Array:
-        """The prediction that goes with each value of f. Other tasks than two classes override it."""
+        """The prediction for each value of f. Other tasks than two classes override this."""
         return np.asarray(self.data.classes[(decisions > 0).astype(int)])
 
-    def describe(self) -> str:
+    def describe(self, data: Dataset | None = None) -> str:
         """The data, the model and the kernel in one line."""
-        X, low, high = self.data.X, self.C.min(), self.C.max()
+        data = data or self.data
+        X, low, high = data.X, self.C.min(), self.C.max()
         size = count(X.shape[0], "point")
         size += f", {count(X.shape[1], 'feature')}" if X.ndim == 2 else ""
-        size += " (standardised)" * (self.data.scale is not None)
+        size += " (standardised)" * (data.scale is not None)
         C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
         model = self.model or ("hard margin" if self.hard else f"soft margin, {C}")
-        return f"{self.data.name}: {size}; {model}; K(x, z) = {self.kernel}"
+        return f"{data.name}: {size}; {model}; K(x, z) = {self.kernel}"
 
 
 def prices(C: Any, weights: Any, n: int) -> Array:

@@ -209,7 +209,8 @@ class Solution(Printable):
         """The class of each row of Z, by its name in y."""
         return self.problem.predict(self.decision_function(Z))
 
-    def _columns(self) -> dict[str, Array]:
+    def columns(self) -> dict[str, Array]:
+        """The columns of `points`."""
         p = self.problem
         labels = {"label": p.data.y[p.index]} if p.X is p.data.X else {}
         numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
@@ -219,11 +220,11 @@ class Solution(Printable):
         """Per point: α, slack, functional margin, distance and role."""
         import pandas as pd
 
-        return pd.DataFrame(self._columns()).set_index("row")
+        return pd.DataFrame(self.columns()).set_index("row")
 
     def point_table(self, rows: Sequence[int] | Array) -> Table:
         """Some of `points`, as text."""
-        columns = {name: values[rows].tolist() for name, values in self._columns().items()}
+        columns = {name: values[rows].tolist() for name, values in self.columns().items()}
         if self.proof:
             columns["alpha"] = [spell(self.proof.alpha[row], 24) for row in rows]
         cells = [

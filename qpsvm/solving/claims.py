@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 
 from qpsvm.arrays import DENSE_LIMIT, positive
-from qpsvm.backends import Answer, Backend, Claim, Cost
-from qpsvm.errors import TooLarge
+from qpsvm.backends import Answer, Backend, Claim, Cost, Settings
+from qpsvm.errors import QPSVMError, TooLarge
 from qpsvm.qp import QP
 from qpsvm.qp.residuals import residuals
 
@@ -41,6 +41,17 @@ class Limits:
                 f"It would need about {float(f'{cost.seconds:.2g}'):,g} s, over the limit of "
                 f"{self.time_limit:g} s. Raise time_limit (--time-limit){other}."
             )
+
+
+def ask(backend: Backend, qp: QP, settings: Settings) -> Answer:
+    """The backend's answer. A crash is an answer too: it fell short, and the other runs go on."""
+    try:
+        return backend.solve(qp, settings)
+    except QPSVMError:
+        raise
+    except Exception as error:
+        log.debug("%s raised an exception", backend.name, exc_info=True)
+        return Answer(None, Claim.STOPPED, message=f"it raised {type(error).__name__}: {error}")
 
 
 def malformed(qp: QP, answer: Answer) -> str | None:

@@ -1,14 +1,17 @@
 """Proofs: a problem's optimum in rational arithmetic, starting from a solver's partition."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 
 from qpsvm.arrays import Array, dense, frozen
+from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
 from qpsvm.qp.residuals import Residual
-from qpsvm.solution import Candidate, Certificate, Problem, certify
+from qpsvm.solution import Candidate, Certificate, Problem, Solution, certify
 from qpsvm.solution.solution import Proof
+from qpsvm.solving.claims import log
 from qpsvm.solving.rational import (
     RationalQP,
     as_array,
@@ -104,6 +107,32 @@ class ExactProblem:
             margins=tuple(map(fraction, surplus - dual.q - self.softness * x)),
             objective=fraction(objective),
         )
+
+
+def with_proof(solution: Solution, max_pivots: int, deadline: float) -> Solution | None:
+    """The exact optimum next to this solution, or None if none is found within the limits."""
+    proof = ExactProblem(solution.problem).prove(solution.alpha, max_pivots, deadline)
+    if proof is None:
+        return None
+    answer, certificate = from_proof(solution.problem, proof, solution.certificate.tol)
+    return Solution(answer, certificate, solution.run, proof)
+
+
+def require_rational(problem: Problem, alpha: Array | None = None) -> None:
+    """Refuse a request for a proof that is past the limits of exact arithmetic."""
+    if reason := obstacle(problem, 0 * problem.sign if alpha is None else alpha, ON_REQUEST):
+        raise InputError(f"No exact proof is possible here: {reason}. Leave out exact (--exact).")
+
+
+def proven(solution: Solution, time_limit: float) -> Solution:
+    """A certified solution with its exact proof."""
+    if solution.proof or not solution.optimal:
+        return solution
+    require_rational(solution.problem, solution.alpha)
+    log.info("Proving the optimum in rational arithmetic")
+    if not (result := with_proof(solution, 500, time.monotonic() + time_limit)):
+        raise InputError("No exact proof was found in time. Raise time_limit (--time-limit).")
+    return result
 
 
 def from_proof(problem: Problem, proof: Proof, tol: float) -> tuple[Candidate, Certificate]:

@@ -14,7 +14,7 @@ from qpsvm.qp import QP, Point
 from qpsvm.qp.residuals import Residual, residuals
 from qpsvm.solution import Run, Status
 from qpsvm.solution.certificate import condition_table
-from qpsvm.solving.claims import Limits, false_claim, malformed
+from qpsvm.solving.claims import Limits, ask, false_claim, malformed
 from qpsvm.text import Printable, Table, count, figure, json_ready
 
 
@@ -63,7 +63,7 @@ def solve_qp(qp: QP, backend: Backend, limits: Limits) -> QPSolution:
     # A solver's tolerance is in its own norms. If that is not enough here, ask for more.
     for tol in limits.tol, limits.tol / 1e2, limits.tol / 1e4:
         left = limits.time_limit - (time.monotonic() - start)
-        answer = backend.solve(qp, Settings(tol, max(left, 1e-3)))
+        answer = ask(backend, qp, Settings(tol, max(left, 1e-3)))
         if not (fault := malformed(qp, answer)) and answer.point is not None:
             fault = false_claim(qp, answer)
             conditions = residuals(qp, answer.point, limits.tol)

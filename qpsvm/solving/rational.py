@@ -4,7 +4,7 @@ Vectors are numpy arrays of FLINT's fractions.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -24,6 +24,10 @@ def typed(value: float) -> Any:
 def rationals(values: Any) -> Array:
     distinct, where = np.unique(values, return_inverse=True)
     return np.array([typed(v) for v in distinct.tolist()], dtype=object)[where]
+
+
+def from_fractions(values: Iterable[Fraction]) -> Array:
+    return np.array([fmpq(v.numerator, v.denominator) for v in values], dtype=object)
 
 
 def fraction(value: Any) -> Fraction:

@@ -17,9 +17,9 @@ from qpsvm.kernels import Linear
 from qpsvm.qp import QP
 from qpsvm.qp.convexity import require_convex
 from qpsvm.solution import Candidate, Certificate, Problem, Run, Solution, Status, certify
-from qpsvm.solving.claims import Limits, false_claim, log, malformed
+from qpsvm.solving.claims import Limits, ask, false_claim, log, malformed
 from qpsvm.solving.crossover import crossover
-from qpsvm.solving.exact import ON_REQUEST, UNASKED, ExactProblem, from_proof, obstacle
+from qpsvm.solving.exact import UNASKED, obstacle, proven, with_proof
 from qpsvm.solving.general import QPSolution, solve_qp
 from qpsvm.solving.separability import require_separable
 
@@ -70,7 +70,7 @@ def solve(  # type: ignore[misc]
     if nonconvex:
         return replace(result, run=replace(result.run, **nonconvex))  # type: ignore[arg-type]
     if exact and isinstance(result, Solution):
-        result = proven(result, limits)
+        result = proven(result, time_limit)
     if not result.optimal:
         warnings.warn(result.run.sentence(), UncertifiedWarning, stacklevel=2)
     return result
@@ -98,7 +98,7 @@ def attempt(
     problem, began = formulation.problem, time.monotonic()
     frame, qp, via = _prepare(formulation, backend, limits)
     start = None if start is None or qp.n != len(start) else start / frame.s**2
-    reply = backend.solve(qp, Settings(limits.tol * problem.unit, limits.time_limit, start=start))
+    reply = ask(backend, qp, Settings(limits.tol * problem.unit, limits.time_limit, start=start))
     run = Run(formulation.name, backend.name, Status.INACCURATE, reply.message, backend.solver, via)
     run = replace(run, iterations=reply.iterations)
 
@@ -119,7 +119,7 @@ def attempt(
                 answer, certificate, run = refined, checked, replace(run, pivots=pivots)
     solution = Solution(answer, certificate, run)
     if not certificate.optimal and not obstacle(problem, answer.alpha, UNASKED):
-        solution = _with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
+        solution = with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
 
     if fault:
         status, note = Status.FAULTY, fault
@@ -155,32 +155,11 @@ def _prepare(
 
 
 def _worth_refining(answer: Candidate, certificate: Certificate) -> bool:
-    """Not if it is certified already, zeros and all, and exact steps would cost more than it did."""
+    """Not if it is certified already, zeros and all, and exact steps would be the larger cost."""
     free, loose = answer.free.sum(), certificate.tol > 1e-6
     if certificate.optimal:
         return bool(free <= 2000 and not (loose and len(answer.alpha) > 1000))
     return bool(np.isfinite(answer.surplus).all())
-
-
-def _with_proof(solution: Solution, max_pivots: int, deadline: float) -> Solution | None:
-    proof = ExactProblem(solution.problem).prove(solution.alpha, max_pivots, deadline)
-    if proof is None:
-        return None
-    answer, certificate = from_proof(solution.problem, proof, solution.certificate.tol)
-    return Solution(answer, certificate, solution.run, proof)
-
-
-def proven(solution: Solution, limits: Limits) -> Solution:
-    """The solution with its exact proof. Raises InputError past the limits of exact arithmetic."""
-    if solution.proof or not solution.optimal:
-        return solution
-    reason = obstacle(solution.problem, solution.alpha, ON_REQUEST)
-    log.info("Proving the optimum in rational arithmetic")
-    result = None if reason else _with_proof(solution, 500, time.monotonic() + limits.time_limit)
-    if result is None:
-        reason = reason or "none was found within the time limit"
-        raise InputError(f"No exact proof is possible here: {reason}. Leave out exact (--exact).")
-    return result
 
 
 def _shortfall(solution: Solution, late: bool) -> str:

@@ -43,6 +43,10 @@ class HullWitness:
             return None
         return np.asarray(p.kernel.features(p.X).T @ p.Q.coefficients(self.weights * (p.sign > 0)))
 
+    def to_dict(self) -> dict[str, object]:
+        used = self.weights[self.weights > 0]
+        return {"rows": self.rows, "weights": used, "point": self.point, "exact": self.exact}
+
 
 def require_separable(problem: Problem) -> None:
     """Raise NotSeparable if a hard margin is asked for and a checked witness rules it out."""

@@ -1,0 +1,5 @@
+import sys
+
+from qpsvm.cli import main
+
+sys.exit(main())

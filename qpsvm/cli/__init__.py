@@ -1,0 +1,79 @@
+"""The `qpsvm` command: arguments and printing, no mathematics."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from qpsvm.cli.output import progress
+from qpsvm.errors import NoSolution, QPSVMError, SolverFailed
+
+# Each command is the function of that name in the module of that name.
+_COMMANDS = {
+    "Solve and verify": {
+        "compare": "Solve in every formulation with every backend; give one verdict.",
+        "solve": "Solve in one formulation with one backend, or solve a QP file.",
+        "audit": "Check somebody else's answer, and say why it is wrong.",
+        "grade": "Run your own solver over a graded suite.",
+    },
+    "Teach and show": {
+        "plot": "Draw the margin.",
+        "derive": "Derive a formulation, or work a small problem in fractions.",
+        "exercise": "Make a problem to solve by hand, with its key.",
+        "explore": "Drag points in the browser and watch the margin follow.",
+    },
+    "Work with real data": {
+        "train": "Fit a model and save it.",
+        "predict": "Apply a saved model to new rows.",
+        "tune": "Choose the kernel, C and gamma by cross-validation.",
+        "export": "Write a formulation's QP for another solver.",
+    },
+}
+
+
+def _app() -> App:
+    app = App(
+        name="qpsvm",
+        help="Support vector machines as explicit quadratic programs, solved four ways and "
+        "checked.\n\nExample: qpsvm compare breast-cancer --standardize --plot margin.png",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for rank, (title, commands) in enumerate(_COMMANDS.items()):
+        group = Group(title, sort_key=rank)
+        for place, (name, summary) in enumerate(commands.items()):
+            target = f"qpsvm.cli.{name}:{name}"
+            app.command(target, name=name, help=summary, group=group, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code; docs/commands.md lists them."""
+    for stream in (
+        sys.stdout,
+        sys.stderr,
+    ):  # a redirected stream may default to a code page without α
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8")
+    try:
+        with progress(), warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
+            return int(_app()(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        print(f"Error: {error} See --help.", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (QPSVMError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 4 if isinstance(error, NoSolution) else 3 if isinstance(error, SolverFailed) else 2
+    except MemoryError:
+        print("Error: The machine ran out of memory. Use fewer rows.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

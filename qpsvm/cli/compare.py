@@ -1,0 +1,61 @@
+"""`qpsvm compare`."""
+
+from pathlib import Path
+
+from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.model import ModelOptions
+from qpsvm.cli.output import show
+from qpsvm.cli.solve import SolverOptions, draw
+
+
+def compare(
+    source: str,
+    /,
+    *,
+    data: DataOptions = DataOptions(),
+    model: ModelOptions = ModelOptions(),
+    solver: SolverOptions = SolverOptions(),
+    backends: str = "cvxopt,osqp,cvxpy,smo",
+    plot: Path | None = None,
+    report: Path | None = None,
+    json: bool = False,
+) -> int:
+    """Solve in every formulation with every backend, and give one verdict.
+
+    Example: qpsvm compare breast-cancer --standardize --plot margin.png
+
+    Parameters
+    ----------
+    source
+        A data file, or five-points, blobs, overlap, xor, moons, circles, iris, wine,
+        breast-cancer or digits.
+    backends
+        The backends to run, as A,B. cvxpy:NAME is any solver that CVXPY has.
+    plot
+        Draw the margin into this PNG, SVG or PDF file.
+    report
+        Write an HTML page with the verdict, the plot, the QPs and the derivation.
+    json
+        Print the result as JSON.
+    """
+    import qpsvm
+    from qpsvm import files
+
+    for path in filter(None, (plot, report)):
+        files.check_output(path, [source])
+    dataset = load(source, data)
+    result = qpsvm.compare(
+        dataset,
+        kernel=model.kernel_for(dataset),
+        C=model.price,
+        backends=backends.split(","),
+        **solver.given(),
+    )
+    show(result, json)
+    if plot:
+        draw(result, plot)
+    if report:
+        from qpsvm.report import write_report
+
+        write_report(result, report)
+    return int(result.exit_code)

@@ -1,0 +1,62 @@
+"""Results on standard output, progress on standard error."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+_QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this time
+
+
+def show(result: Any, as_json: bool = False) -> None:
+    """Print a result, or its `to_dict()` as JSON."""
+    if as_json:
+        result = json.dumps(
+            result if isinstance(result, dict) else result.to_dict(), allow_nan=False
+        )
+    print(result)
+
+
+class _Progress(logging.Handler):
+    """The latest message: beside a spinner on a terminal, and now and then in a log."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        super().__init__()
+        self.stack, self.last = stack, time.monotonic()
+        self.status: Any = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.live import Live
+            from rich.spinner import Spinner
+            from rich.text import Text
+
+            self.status = self.status or self.stack.enter_context(
+                Live(
+                    console=Console(stderr=True),
+                    transient=True,
+                    redirect_stdout=sys.stdout.isatty(),
+                )
+            )
+            self.status.update(Spinner("dots", Text(message)))
+        elif time.monotonic() > self.last + _QUIET_SECONDS or message.startswith("Compiling"):
+            self.last = time.monotonic()
+            print(message, file=sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the library's progress messages."""
+    log = logging.getLogger("qpsvm")
+    with ExitStack() as stack:
+        handler = _Progress(stack)
+        stack.callback(log.setLevel, log.level)
+        stack.callback(log.removeHandler, handler)
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        yield

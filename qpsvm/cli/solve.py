@@ -1,0 +1,113 @@
+"""`qpsvm solve`."""
+
+import sys
+import warnings
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Parameter
+
+from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.model import Form, ModelOptions
+from qpsvm.cli.output import show
+from qpsvm.errors import InputError, NotConvex, NotSeparable, UncertifiedWarning
+from qpsvm.text import json_ready
+
+
+@Parameter(name="*", group="Solver", negative=())
+@dataclass(frozen=True, kw_only=True)
+class SolverOptions:
+    tol: float = 1e-8
+    """The largest KKT violation that is certified, in margin units."""
+    time_limit: float | None = None
+    """Seconds for each run. By default 30 in compare, and otherwise 600."""
+    memory_limit: float | None = None
+    """GB for each run. By default 4."""
+    exact: bool = False
+    """Prove the optimum in rational arithmetic, and print fractions."""
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def draw(result: Any, path: Path) -> None:
+    """Save the picture of a solution, a witness or a comparison, and print its caption."""
+    from qpsvm import plots
+    from qpsvm.solving.separability import HullWitness
+
+    if hasattr(result, "pairs"):
+        result = [pair.solution for pair in result.pairs.values()]
+        result = result if all(result) else None
+    elif hasattr(result, "runs"):
+        result = result.witness if isinstance(result.witness, HullWitness) else result.solution
+    caption = plots.save(result, path) if result else "not drawn, as there is no solution to show."
+    print(f"{path}: {caption}", file=sys.stderr)
+
+
+def solve(
+    source: str,
+    /,
+    *,
+    data: DataOptions = DataOptions(),
+    model: ModelOptions = ModelOptions(),
+    solver: SolverOptions = SolverOptions(),
+    formulation: Form | None = None,
+    backend: str = "auto",
+    show_qp: bool = False,
+    points: Path | None = None,
+    plot: Path | None = None,
+    json: bool = False,
+) -> int:
+    """Solve in one formulation with one backend, or solve a QP file, and certify the answer.
+
+    Example: qpsvm solve five-points --kernel poly -C 100 --backend cvxopt --exact
+
+    Parameters
+    ----------
+    source
+        A data file, a built-in name as for compare, or a QP as .qps, .mps, .mat or .npz.
+    formulation
+        The hard or soft primal, the dual or the kernel dual. By default the primal for the linear
+        kernel, and otherwise the kernel dual.
+    backend
+        cvxopt, osqp, cvxpy, cvxpy:NAME or smo. By default the fastest that suits.
+    show_qp
+        Print the QP's matrices first.
+    points
+        Write every point's α, slack, margin, distance and role to this CSV file.
+    plot
+        Draw the margin into this PNG, SVG or PDF file.
+    json
+        Print the result as JSON.
+    """
+    import qpsvm
+    from qpsvm import files
+
+    for path in filter(None, (points, plot)):
+        files.check_output(path, [source])
+    problem: Any
+    if general := files.is_qp(source):
+        if points or plot or (data, model, formulation) != (DataOptions(), ModelOptions(), None):
+            raise InputError(f"{source} is a QP, not data. Leave out the data and model options.")
+        problem = files.read_qp(source)
+    else:
+        problem = model.formulation(load(source, data), formulation)
+    if show_qp:
+        print(problem if general else problem.qp, end="\n\n", file=sys.stderr if json else None)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UncertifiedWarning):  # it is printed
+            solution = qpsvm.solve(problem, backend, stationary=general, **solver.given())
+    except (NotSeparable, NotConvex) as error:
+        if json:
+            show(json_ready({"status": error.status, "witness": error.witness.to_dict()}), json)
+        if plot and isinstance(error, NotSeparable):
+            draw(error.witness, plot)
+        raise
+    show(solution, json)
+    if points:
+        columns = solution.columns()
+        files.write_csv(points, list(columns), zip(*columns.values(), strict=True))
+    if plot:
+        draw(solution, plot)
+    return {"optimal": 0, "faulty": 1, "nonconvex": 4}.get(solution.status, 3)
