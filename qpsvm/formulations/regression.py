@@ -1,13 +1,16 @@
 """ε-regression: a tube of half-width ε around f, with a price for the points outside it."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import eye_array
 
-from qpsvm.arrays import Array, as_matrix
+from qpsvm.arrays import Array, as_matrix, positive, scale_rows
 from qpsvm.errors import InputError
-from qpsvm.formulations.base import DualForm
-from qpsvm.qp import QP
+from qpsvm.formulations.base import DualForm, Formulation, PrimalForm, side_by_side
+from qpsvm.formulations.decimals import subtract
+from qpsvm.qp import QP, Diagonal, Gram
 from qpsvm.solution import Problem
 from qpsvm.solution.problem import prepare, prices
 
@@ -23,26 +26,22 @@ def regression(
     X: Any, y: Any, kernel: Any, C: float, epsilon: float, weights: Any = None
 ) -> Regression:
     data, kernel = prepare(X, y, kernel)
-    y, n = as_matrix(data.y, "y")[:, 0], len(data.y)
-    if not (0 <= epsilon < np.inf) or np.inf == C:
-        raise InputError(f"Regression got ε = {epsilon}, C = {C}. Pass ε ≥ 0 and a finite C.")
+    y, n, C = as_matrix(data.y, "y")[:, 0], len(data.y), positive(C, "C")
+    if not (isinstance(epsilon, Real) and 0 <= epsilon < np.inf):
+        raise InputError(f"ε (epsilon) is {epsilon}. It is the tube's half-width: pass 0 or more.")
     return Regression.of(
         data,
         kernel,
         sign=np.repeat([1.0, -1.0], n),
         C=np.tile(prices(C, weights, n), 2),
-        target=np.r_[y, -y] - epsilon,
+        target=subtract(np.r_[y, -y], epsilon),
         index=np.tile(np.arange(n), 2),
-        unit=float(y.std() or abs(y).max() or 1),
+        unit=float(y.std() if np.ptp(y) else abs(y[0]) or 1),
         model=f"regression, C = {C:g}, ε = {epsilon:g}",
     )
 
 
-class RegressionDual(DualForm):
-    """maximise Σyᵢβᵢ − ε Σ(αᵢ + αᵢ*) − ½ ΣΣ βᵢβⱼK(xᵢ, xⱼ) with β = α − α*, 0 ≤ α, α* ≤ C, Σβᵢ = 0."""
-
-    needs_features = False
-
+class _Regression(Formulation):
     def __init__(
         self,
         X: Any,
@@ -55,5 +54,44 @@ class RegressionDual(DualForm):
     ) -> None:
         self.problem = regression(X, y, kernel, C, epsilon, weights)
 
+
+class RegressionPrimal(_Regression, PrimalForm):
+    """minimise ½‖w‖² + C Σ(ξᵢ + ξᵢ*)  subject to  −ε − ξᵢ* ≤ yᵢ − f(xᵢ) ≤ ε + ξᵢ,  ξ, ξ* ≥ 0.
+
+    ξᵢ is how far point i lies above the tube, and ξᵢ* how far below.
+    """
+
     def state(self, problem: Problem) -> QP:
-        return problem.stated_dual()
+        (n, d), side = problem.X.shape, problem.sign
+        return QP(
+            variables={"w": d, "b": 1, "xi": n, "xi_star": n},
+            P=Diagonal(np.r_[np.ones(d), 0, np.zeros(2 * n)]),
+            q=np.r_[np.zeros(d), 0, problem.C],
+            # −xᵢ·w − b − ξᵢ ≤ ε − yᵢ, and then xᵢ·w + b − ξᵢ* ≤ ε + yᵢ
+            inequalities={"margin": 2 * n},
+            G=-side_by_side(scale_rows(side, problem.X[problem.index]), side, eye_array(2 * n)),
+            h=-problem.target,
+            lb=np.r_[np.full(d + 1, -np.inf), np.zeros(2 * n)],
+        )
+
+
+class RegressionDual(_Regression, DualForm):
+    """maximise Σyᵢβᵢ − ε Σ(αᵢ + αᵢ*) − ½ ΣΣ βᵢβⱼK(xᵢ, xⱼ)  over  0 ≤ α, α* ≤ C,  Σβᵢ = 0.
+
+    Here β = α − α*, and f(z) = Σβᵢ K(xᵢ, z) + b. Points strictly inside the tube have βᵢ = 0.
+    """
+
+    needs_features = False
+
+    def state(self, problem: Problem) -> QP:
+        n, side = problem.X.shape[0], problem.sign
+        return QP(
+            variables={"alpha": n, "alpha_star": n},
+            P=Gram(problem.kernel, problem.X, side, problem.index),  # [K −K; −K K]
+            q=-problem.target,  # ε − yᵢ, and then ε + yᵢ
+            equalities={"balance": 1},
+            A=side,  # Σαᵢ − Σαᵢ* = 0
+            b=0,
+            lb=0,
+            ub=problem.C,
+        )

@@ -1,0 +1,70 @@
+"""Squared slack: a violation costs C ξ², so small ones are cheap and large ones dear."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import eye_array
+
+from qpsvm.arrays import positive, scale_rows
+from qpsvm.formulations.base import DualForm, Formulation, PrimalForm, side_by_side
+from qpsvm.qp import QP, Diagonal, Gram
+from qpsvm.solution import Problem
+from qpsvm.solution.problem import prepare, prices
+
+
+def squared_slack(X: Any, y: Any, kernel: Any, C: float, weights: Any = None) -> Problem:
+    """C ξ² is the largest αξ − α²/(4C) over α ≥ 0: no cap on α, and a softness of 1/(2C)."""
+    data, kernel = prepare(X, y, kernel)
+    C = positive(C, "C")
+    softness = 1 / (2 * prices(C, weights, len(data.y)))
+    model = f"squared slack, C = {C:g}"
+    return Problem.of(data, kernel, data.signs, np.inf, softness=softness, model=model)
+
+
+class _SquaredSlack(Formulation):
+    def __init__(
+        self, X: Any, y: Any = None, C: float = 1.0, *, kernel: Any = None, weights: Any = None
+    ) -> None:
+        self.problem = squared_slack(X, y, kernel, C, weights)
+
+
+class SquaredSlackPrimal(_SquaredSlack, PrimalForm):
+    """minimise ½‖w‖² + C Σξᵢ²  subject to  yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ.
+
+    ξᵢ ≥ 0 needs no constraint: a negative slack would cost more and allow less.
+    """
+
+    def state(self, problem: Problem) -> QP:
+        X, y, C = problem.X, problem.sign, 1 / (2 * problem.softness)
+        n, d = X.shape
+        return QP(
+            variables={"w": d, "b": 1, "xi": n},
+            # ½‖w‖² + C Σξᵢ²
+            P=Diagonal(np.r_[np.ones(d), 0, 2 * C]),
+            q=0,
+            # −yᵢxᵢ·w − yᵢb − ξᵢ ≤ −1
+            inequalities={"margin": n},
+            G=-side_by_side(scale_rows(y, X), y, eye_array(n)),
+            h=-1,
+        )
+
+
+class SquaredSlackDual(_SquaredSlack, DualForm):
+    """maximise Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼ (K(xᵢ, xⱼ) + δᵢⱼ/(2C))  subject to  αᵢ ≥ 0,  Σαᵢyᵢ = 0.
+
+    This is the hard margin's dual with 1/(2C) on the diagonal. So α is unique, and ξᵢ = αᵢ/(2C).
+    """
+
+    needs_features = False
+
+    def state(self, problem: Problem) -> QP:
+        X, y = problem.X, problem.sign
+        return QP(
+            variables={"alpha": len(y)},
+            P=Gram(problem.kernel, X, sign=y, extra=problem.softness),
+            q=-1,
+            equalities={"balance": 1},
+            A=y,  # Σαᵢyᵢ = 0
+            b=0,
+            lb=0,
+        )
