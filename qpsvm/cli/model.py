@@ -7,14 +7,27 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from qpsvm.cli.data import DataOptions, load
 from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
     from qpsvm.datasets import Dataset
+    from qpsvm.files.reading import Target
     from qpsvm.formulations import Formulation
     from qpsvm.kernels import Kernel
 
-Form = Literal["hard", "soft", "dual", "kernel"]
+Form = Literal["primal", "hard", "soft", "dual", "kernel"]
+Model = Literal["svc", "squared-slack", "svr", "one-class", "ranking", "weston-watkins"]
+
+# For each model: how its formulations' names begin, what its label holds, and its own options.
+_MODELS: dict[Model, tuple[str, "Target", set[str]]] = {
+    "svc": ("", "classes", {"C", "hard"}),
+    "squared-slack": ("SquaredSlack", "classes", {"C"}),
+    "svr": ("Regression", "number", {"C", "epsilon"}),
+    "one-class": ("OneClass", "none", {"nu"}),
+    "ranking": ("Ranking", "number", {"C", "group"}),
+    "weston-watkins": ("WestonWatkins", "classes", {"C"}),
+}
 
 
 def _number(_: type, tokens: Any) -> float:
@@ -31,6 +44,9 @@ _NUMBER = Parameter(converter=_number, allow_leading_hyphen=True)
 @Parameter(name="*", group="Model", negative=())
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
+    model: Model = "svc"
+    """The usual classifier, or another of the family: svr is regression, one-class finds
+    outliers, ranking orders rows by their label, weston-watkins is one QP for many classes."""
     C: Annotated[float | None, _NUMBER, Parameter(name=["-C", "--C"])] = None
     """The price of slack. By default 1."""
     hard: bool = False
@@ -43,13 +59,45 @@ class ModelOptions:
     """The degree of poly. By default 2."""
     coef0: Annotated[float | None, _NUMBER] = None
     """r. By default 1 for poly and 0 for sigmoid."""
+    epsilon: Annotated[float | None, _NUMBER] = None
+    """ε, the half-width of svr's tube, in the label's units. By default 0.1."""
+    nu: Annotated[float | None, _NUMBER] = None
+    """ν, the largest share of outliers for one-class. By default 0.5."""
+    group: str | None = None
+    """For ranking, a column: only rows that agree in it are compared."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of C, epsilon and nu that were given, as keywords for the model."""
+        given = {k: getattr(self, k) for k in ("C", "epsilon", "nu", "group")}
+        given = {k: v for k, v in (given | {"hard": self.hard or None}).items() if v is not None}
+        if idle := sorted(given.keys() - _MODELS[self.model][2]):
+            takers = " or ".join(name for name in _MODELS if idle[0] in _MODELS[name][2])
+            raise InputError(
+                f"--{idle[0]} does nothing for the model {self.model}. Leave it out, or pass "
+                f"--model {takers}."
+            )
+        return {k: v for k, v in given.items() if k not in ("hard", "group")}
+
+    @property
+    def target(self) -> "Target":
+        return _MODELS[self.model][1]
+
+    def load(self, source: str, options: DataOptions) -> "Dataset":
+        """The data, with the kind of label that this model takes."""
+        _ = self.settings  # refuses an idle option before a long read
+        return load(source, options, self.target, **({"group": self.group} if self.group else {}))
 
     @property
     def price(self) -> float:
-        """C, infinite for the hard margin."""
+        """C of the usual classifier, infinite for the hard margin."""
+        if self.model != "svc":
+            raise InputError(
+                f"This takes only the usual classifier. Leave out --model {self.model}."
+            )
         if self.hard and self.C is not None:
             raise InputError("--hard and -C contradict each other. Pass one of them.")
-        return math.inf if self.hard else 1.0 if self.C is None else self.C
+        return math.inf if self.hard else float(self.settings.get("C", 1))
 
     def kernel_for(self, data: "Dataset") -> "Kernel":
         from dataclasses import fields
@@ -69,16 +117,34 @@ class ModelOptions:
         kernel: Kernel = kind(**given)
         return kernel
 
+    def formulations(self, data: "Dataset") -> "tuple[Formulation, Formulation]":
+        """The primal and the dual."""
+        if self.model == "svc":
+            return self.formulation(data, "primal"), self.formulation(data, "kernel")
+        import qpsvm
+
+        primal, dual = (getattr(qpsvm, _MODELS[self.model][0] + end) for end in ("Primal", "Dual"))
+        groups = {"groups": getattr(data, "groups", None)} if self.model == "ranking" else {}
+        stated = primal(data, kernel=self.kernel_for(data), **self.settings, **groups)
+        return stated, dual.of(stated.problem)
+
     def formulation(self, data: "Dataset", form: Form | None = None) -> "Formulation":
         """The problem in one formulation; by default the primal if linear, else the kernel dual."""
         from qpsvm import formulations as f
         from qpsvm.solution import classification
 
+        form = form or ("primal" if self.kernel == "linear" else "kernel")
+        if self.model != "svc":
+            if form == "hard":
+                raise InputError(
+                    f"{self.model} has no hard margin. Use --formulation primal or dual."
+                )
+            return self.formulations(data)[form in ("dual", "kernel")]
         C = math.inf if form == "hard" and self.C is None else self.price
         if form == "hard" and math.inf != C:
             raise InputError("The hard margin has no C. Leave out -C, or use --formulation soft.")
-        form = form or ("kernel" if self.kernel != "linear" else "soft" if math.inf > C else "hard")
         forms = {
+            "primal": f.SoftMarginPrimal if math.inf > C else f.HardMarginPrimal,
             "hard": f.HardMarginPrimal,
             "soft": f.SoftMarginPrimal,
             "dual": f.Dual,
