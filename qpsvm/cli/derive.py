@@ -1,0 +1,80 @@
+"""`qpsvm derive`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+
+from cyclopts import Parameter
+
+from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.model import Form, ModelOptions
+from qpsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from qpsvm.derivations import Document
+    from qpsvm.formulations import Formulation
+
+Output: TypeAlias = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Format: TypeAlias = Literal["text", "markdown", "latex", "html"]
+
+
+def derive(
+    source: str | None = None,
+    /,
+    *,
+    data: DataOptions = DataOptions(),
+    model: ModelOptions = ModelOptions(),
+    formulation: Form | None = None,
+    output: Output = None,
+    format: Format = "text",
+    worked_only: bool = False,
+) -> None:
+    """Derive a formulation from the geometry to the matrices, with every step checked by SymPy.
+
+    Example: qpsvm derive five-points --kernel poly -C 100 -o lecture.tex
+
+    Parameters
+    ----------
+    source
+        A data file or a built-in name, to solve after the derivation. Up to 12 points and 4
+        features under a linear or polynomial kernel are worked in exact fractions.
+    formulation
+        The hard or soft primal, the dual or the kernel dual. By default the primal for the linear
+        kernel, and otherwise the kernel dual.
+    output
+        Write to this .md, .tex, .pdf, .html or .txt file.
+    format
+        What to print when there is no --output.
+    worked_only
+        Leave out the general derivation.
+    """
+    from qpsvm import derivations
+    from qpsvm.derivations.saving import check_path
+
+    if output:
+        check_path(output, [source])
+    if source:
+        stated = model.formulation(load(source, data), formulation)
+        document = derivations.derive(stated, general=not worked_only)
+    else:
+        stated = without_data(data, model, formulation)
+        C, kernel = stated.problem.C[0], stated.problem.kernel
+        document = derivations.derive(type(stated), C=C, kernel=kernel, general=not worked_only)
+    deliver(document, output, format)
+
+
+def without_data(data: DataOptions, model: ModelOptions, form: Form | None) -> "Formulation":
+    """The formulation that the model options name, on two stand-in points."""
+    import numpy as np
+
+    from qpsvm.datasets import Dataset
+
+    if data != DataOptions():
+        raise InputError("The data options need data. Name a file or a built-in set.")
+    return model.formulation(Dataset(np.array([[-1.0], [1.0]]), np.array([-1, 1])), form)
+
+
+def deliver(document: "Document", path: Path | None, format: Format) -> None:
+    if path:
+        document.save(path)
+    else:
+        print(getattr(document, format)().rstrip("\n"))

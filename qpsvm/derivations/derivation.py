@@ -1,0 +1,112 @@
+"""`derive`: the general derivation of a formulation, and its worked solution on data."""
+
+import math
+from typing import Any, NamedTuple
+
+from qpsvm.arrays import positive
+from qpsvm.derivations.document import Block, Document, Heading, Verbatim
+from qpsvm.derivations.numbers import data_table, in_decimals, qp_matrices
+from qpsvm.derivations.theory import HARD, HINGE, SQUARED, D, Loss, N, theory
+from qpsvm.derivations.worked import by_hand, exact, small
+from qpsvm.errors import InputError
+from qpsvm.formulations import Dual, Formulation, HardMarginPrimal, KernelDual, SoftMarginPrimal
+from qpsvm.formulations.squared_slack import SquaredSlackDual, SquaredSlackPrimal
+from qpsvm.kernels import Linear, Polynomial, as_kernel
+from qpsvm.solution import Problem, Solution
+from qpsvm.solving import solve
+
+
+class Route(NamedTuple):
+    formulation: type[Formulation]
+    losses: tuple[Loss, ...]  # that it can state
+    form: str  # the QP in which the derivation ends
+    title: str
+
+
+ROUTES = {
+    "hard": Route(HardMarginPrimal, (HARD,), "primal", "The hard-margin SVM"),
+    "soft": Route(SoftMarginPrimal, (HINGE,), "primal", "The soft-margin SVM"),
+    "dual": Route(Dual, (HINGE, HARD), "dual", "The dual of the SVM"),
+    "kernel": Route(KernelDual, (HINGE, HARD), "kernel", "The kernel SVM"),
+    "squared": Route(SquaredSlackPrimal, (SQUARED,), "primal", "The SVM with squared slack"),
+    "squared-dual": Route(SquaredSlackDual, (SQUARED,), "kernel", "The dual of squared slack"),
+}
+
+
+def derive(
+    formulation: str | type[Formulation] | Formulation,
+    solution: Solution | None = None,
+    *,
+    C: float | None = None,
+    kernel: Any = None,
+    general: bool = True,
+) -> Document:
+    """Derive a formulation, from the geometry to the matrices. SymPy checks each step as shown.
+
+    formulation: "hard", "soft", "dual", "kernel", "squared", "squared-dual" or a class, for the
+        general derivation. A formulation with data adds its solution: worked in exact fractions
+        for up to 12 points and 4 features under a polynomial kernel, and otherwise in decimals.
+    solution: a solution to write out, instead of solving again.
+    C, kernel: without data, C = inf derives a dual for the hard margin, and a polynomial kernel
+        serves as the example of a feature map.
+    general: False leaves only the part about the data.
+
+    Raises NotSeparable or NotConvex, as `solve` does.
+    """
+    route = _route(formulation)
+    if isinstance(formulation, Formulation):
+        solution = solution or solve(formulation)
+    if solution is None:
+        if not general:
+            raise InputError("Without data there is only the general derivation. Pass data.")
+        loss = HARD if positive(C or 1, "C", infinite=True) == math.inf else route.losses[0]
+    elif (C, kernel) != (None, None):
+        raise InputError("The data come with their own C and kernel. Leave those options out.")
+    else:
+        loss, kernel = loss_of(solution.problem), solution.problem.kernel
+    if loss not in route.losses:
+        fitting = " or ".join(name for name, other in ROUTES.items() if loss in other.losses)
+        raise InputError(f"{route.formulation.__name__} is another problem. Derive {fitting}.")
+    blocks = _general(loss, route.form, as_kernel(kernel)) if general else []
+    if solution:
+        blocks += _on_data(route.formulation.of(solution.problem), solution)
+    return Document(route.title, blocks)
+
+
+def _route(formulation: Any) -> Route:
+    wanted = type(formulation) if isinstance(formulation, Formulation) else formulation
+    name = wanted if isinstance(wanted, str) else getattr(wanted, "__name__", type(wanted).__name__)
+    for key, route in ROUTES.items():
+        if name in (key, route.formulation.__name__):
+            return route
+    raise InputError(f"There is no derivation of {name}. Choose from {', '.join(ROUTES)}.")
+
+
+def loss_of(problem: Problem) -> Loss:
+    if type(problem) is not Problem or not problem.shiftable:
+        raise InputError("Only problems with two classes have a derivation. Pass one of those.")
+    return SQUARED if problem.softness.any() else HARD if problem.hard else HINGE
+
+
+def _general(loss: Loss, form: str, kernel: Any) -> list[Block]:
+    printable = isinstance(kernel, Polynomial) and kernel.valid and kernel.degree in (2, 3)
+    board = theory(loss, form, kernel if printable else Polynomial())
+    checked = (
+        f"SymPy checked the {board.checked} algebraic steps below as they are printed, with a "
+        f"symbol for every number and the sums written out for {N} points in {D} dimensions."
+    )
+    return [checked, *board.blocks]
+
+
+def _on_data(formulation: Formulation, solution: Solution) -> list[Block]:
+    problem = solution.problem
+    blocks: list[Block] = [Heading("The data and their QP"), Verbatim(problem.describe() + ".")]
+    blocks += [data_table(problem)] if small(problem) else []
+    lifted = formulation.needs_features and not isinstance(problem.kernel, Linear)
+    features = "$φ(xᵢ)$" if problem.explicit else "the rows of a factor of the centred Gram matrix"
+    blocks += qp_matrices(formulation.qp, f" In place of $xᵢ$ it takes {features}." * lifted)
+    blocks.append(Heading("The solution"))
+    if not (proven := exact(solution)):
+        return blocks + in_decimals(solution)
+    shown = "alpha" in formulation.qp.variables and not problem.softness.any()
+    return blocks + by_hand(proven, gram_shown=shown)

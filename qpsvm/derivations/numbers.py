@@ -1,0 +1,64 @@
+"""A problem's data, its matrices and a solver's result, as blocks of a document."""
+
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import dense
+from qpsvm.derivations.document import Block, Matrices, Verbatim
+from qpsvm.derivations.notation import rounded, vector
+from qpsvm.qp import QP, Hessian
+from qpsvm.solution import Problem, Solution
+from qpsvm.text import Table, count
+
+_WHOLE = 12  # rows or columns of a matrix that is shown in full
+_CORNER = 4  # and those shown of a larger one
+
+
+def data_table(problem: Problem) -> Table:
+    """The points, numbered from 1, with the classes' names if those say more than ±1."""
+    rows = [["$i$", "$xᵢ$", "$yᵢ$"]]
+    for i, (x, y) in enumerate(zip(dense(problem.X).tolist(), problem.sign, strict=True), 1):
+        rows.append([f"${i}$", f"${vector(x)}$", "$+1$" if y > 0 else "$−1$"])
+    if problem.data.y.tolist() != problem.sign.tolist():
+        for row, label in zip(rows, [problem.data.label_name, *problem.data.y], strict=True):
+            row.append(Verbatim(label))
+    return Table(rows, left=(3,))
+
+
+def _entries(part: Any) -> list[list[str]]:
+    m, n = (part.n, part.n) if isinstance(part, Hessian) else part.shape
+    rows, columns = (np.arange(k if k <= _WHOLE else _CORNER) for k in (m, n))
+    corner = part.block(rows, columns) if isinstance(part, Hessian) else part[rows][:, columns]
+    wider, taller = n > len(columns), m > len(rows)
+    lines = [[rounded(v) for v in row] + ["⋯"] * wider for row in dense(corner)]
+    return lines + [["⋮"] * len(columns) + ["⋱"] * wider] * taller
+
+
+def qp_matrices(qp: QP, remark: str = "") -> list[Block]:
+    """The matrices of a real QP; of large ones, the corner."""
+    groups = [{"P": qp.P, "q": qp.q[:, None]}]
+    groups += [{"G": qp.G, "h": qp.h[:, None]}] if len(qp.h) else []
+    groups += [{"A": qp.A, "b′": qp.b[:, None]}] if len(qp.b) else []
+    bounds = {'"lb"ᵀ': qp.lb, '"ub"ᵀ': qp.ub}
+    finite = {name: bound[None] for name, bound in bounds.items() if np.isfinite(bound).any()}
+    size = f"{count(qp.n, 'variable')}" + " with the bounds lb and ub" * (len(finite) == 2)
+    size += " with the lower bounds lb" * (len(finite) == 1)
+    return [
+        f"The QP that qpsvm states has {size}.{remark} To six digits:",
+        *(
+            Matrices({name: _entries(part) for name, part in group.items()})
+            for group in filter(None, [*groups, finite])
+        ),
+    ]
+
+
+def in_decimals(solution: Solution) -> list[Block]:
+    """The solver's result, with what the certificate says of it."""
+    blocks: list[Block] = [Verbatim(f"{solution.run.sentence()} {solution.summary()}")]
+    for part in [*solution.support_parts(), *solution.certificate.parts()]:
+        if isinstance(part, Table):
+            blocks.append(Table([list(map(Verbatim, row)) for row in part.rows], part.left))
+        else:
+            blocks.append(Verbatim(part))
+    return blocks

@@ -1,0 +1,198 @@
+"""A document as terminal text, Markdown, LaTeX or HTML."""
+
+import html
+import re
+import textwrap
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Container, Sequence
+
+from qpsvm.derivations.document import Block, Document, Formula, Heading, Matrices, Verbatim
+from qpsvm.derivations.notation import SIGNS, SUB, SUP, latex
+from qpsvm.text import WIDTH, Table, latex_text, plain_table
+
+Rows = Sequence[Sequence[str]]
+
+
+class Style(ABC):
+    @abstractmethod
+    def escaped(self, text: str) -> str: ...
+
+    @abstractmethod
+    def inline(self, formula: str) -> str: ...
+
+    @abstractmethod
+    def display(self, formula: Formula | Matrices) -> str: ...
+
+    @abstractmethod
+    def heading(self, text: str) -> str: ...
+
+    @abstractmethod
+    def table(self, rows: Rows, left: Container[int]) -> str: ...
+
+    @abstractmethod
+    def whole(self, title: str, blocks: list[str]) -> str: ...
+
+    def paragraph(self, text: str) -> str:
+        return text
+
+    def prose(self, text: str) -> str:
+        parts = [text] if isinstance(text, Verbatim) else text.split("$")
+        return "".join((self.inline if k % 2 else self.escaped)(p) for k, p in enumerate(parts))
+
+    def block(self, block: Block) -> str:
+        match block:
+            case Heading():
+                return self.heading(self.prose(block.text))
+            case Formula() | Matrices():
+                return self.display(block)
+            case Table():
+                return self.table([list(map(self.prose, row)) for row in block.rows], block.left)
+        return self.paragraph(self.prose(block))
+
+    def render(self, document: Document) -> str:
+        return self.whole(self.prose(document.title), list(map(self.block, document.blocks)))
+
+
+class Terminal(Style):
+    _GLUE = "\0"  # keeps a formula on one line
+
+    def escaped(self, text: str) -> str:
+        return text
+
+    def inline(self, formula: str) -> str:
+        return formula.replace(" ", self._GLUE)
+
+    def paragraph(self, text: str) -> str:
+        return textwrap.fill(text, WIDTH)
+
+    def display(self, formula: Formula | Matrices) -> str:
+        return textwrap.indent(formula.text, "    ")
+
+    def heading(self, text: str) -> str:
+        return f"{text}\n{'─' * len(text)}"
+
+    def table(self, rows: Rows, left: Container[int]) -> str:
+        return textwrap.indent(plain_table(rows, left), "    ")
+
+    def whole(self, title: str, blocks: list[str]) -> str:
+        return "\n\n".join([f"{title}\n{'═' * len(title)}", *blocks]).replace(self._GLUE, " ")
+
+
+class Markdown(Style):
+    def escaped(self, text: str) -> str:
+        text = re.sub(r"[\\`*_\[\]<>|&~#@]|^[-+]|(?<=^\d)[.)](?= )", r"\\\g<0>", text)
+        return text.replace("$", "<span>$</span>")  # GitHub finds formulas after unescaping
+
+    def inline(self, formula: str) -> str:
+        return "$" + latex(formula).replace("|", r"\vert ").replace("<", r"\lt ").strip() + "$"
+
+    def display(self, formula: Formula | Matrices) -> str:
+        return f"```math\n{formula.latex}\n```"
+
+    def heading(self, text: str) -> str:
+        return f"## {text}"
+
+    def table(self, rows: Rows, left: Container[int]) -> str:
+        rule = [":--" if k in left else "--:" for k in range(len(rows[0]))]
+        return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rule, *rows[1:]])
+
+    def whole(self, title: str, blocks: list[str]) -> str:
+        return "\n\n".join([f"# {title}", *blocks]) + "\n"
+
+
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[T1]{fontenc}
+\usepackage[margin=25mm]{geometry}
+\usepackage{lmodern,amsmath,amssymb,booktabs,graphicx,parskip}
+\setlength{\emergencystretch}{3em}
+\setlength{\arraycolsep}{3pt}
+% A display or table that is too wide shrinks to the line.
+\newcommand{\fit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
+% A character that pdflatex has no font for prints as its code point.
+\newcommand{\fallback}[2]{\ifdefined\Umathcode\else\ifcsname u8:\detokenize{#1}\endcsname\else
+  \DeclareUnicodeCharacter{#2}{\texttt{[U+#2]}}\fi\fi}
+"""
+
+
+class LaTeX(Style):
+    def escaped(self, text: str) -> str:
+        text = latex_text(unicodedata.normalize("NFC", text))
+        text = re.sub(r"([-,'])(?=\1)", r"\1{}", text).replace("`", r"\textasciigrave{}")
+        signs = f"[{SUB}]+|[{SUP}]+|[{''.join(SIGNS)}]"
+        return re.sub(signs, lambda found: rf"${{}}{latex(found[0])}$", text)
+
+    def inline(self, formula: str) -> str:
+        return f"${latex(formula)}$"
+
+    def display(self, formula: Formula | Matrices) -> str:
+        return rf"\[\fit{{$\displaystyle {formula.latex}$}}\]"
+
+    def heading(self, text: str) -> str:
+        return rf"\subsection*{{{text}}}"
+
+    def table(self, rows: Rows, left: Container[int]) -> str:
+        shape = "".join("l" if k in left else "r" for k in range(len(rows[0])))
+        head, *body = ("{}" + " & ".join(row) + r" \\" for row in rows)
+        start = rf"\[\fit{{\renewcommand{{\arraystretch}}{{1.25}}\begin{{tabular}}{{{shape}}}"
+        lines = [start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}\]"]
+        return "\n".join(lines)
+
+    def whole(self, title: str, blocks: list[str]) -> str:
+        # A display continues its paragraph; a blank line before it would print as one.
+        body = "\n\n".join([rf"\section*{{{title}}}", *blocks]).replace("\n\n\\[", "\n\\[")
+        foreign = sorted(c for c in set(body) if not c.isascii())
+        fallbacks = "".join(f"\\fallback{{{c}}}{{{ord(c):04X}}}\n" for c in foreign)
+        return f"{_PREAMBLE}{fallbacks}\\begin{{document}}\n{body}\n\\end{{document}}\n"
+
+
+def _mathml(source: str, display: str) -> str:
+    from latex2mathml.converter import convert
+
+    # Chromium aligns cells by CSS alone.
+    aligned = r'\g<0> style="text-align:-webkit-\1"'
+    return re.sub(r'columnalign="(\w+)"', aligned, convert(source, display=display))
+
+
+class HTML(Style):
+    def escaped(self, text: str) -> str:
+        return html.escape(text)
+
+    def inline(self, formula: str) -> str:
+        return _mathml(latex(formula), "inline")
+
+    def paragraph(self, text: str) -> str:
+        return f"<p>{text}</p>"
+
+    def display(self, formula: Formula | Matrices) -> str:
+        return (
+            f'<div style="overflow-x:auto;padding:.4em 0">{_mathml(formula.latex, "block")}</div>'
+        )
+
+    def heading(self, text: str) -> str:
+        return f"<h3>{text}</h3>"
+
+    def table(self, rows: Rows, left: Container[int]) -> str:
+        def cell(tag: str, k: int, text: str) -> str:
+            side = "left" if k in left else "right"
+            return f'<{tag} style="text-align:{side};padding:.2em .7em">{text}</{tag}>'
+
+        lines = (
+            "<tr>" + "".join(cell("td" if r else "th", *c) for c in enumerate(row)) + "</tr>"
+            for r, row in enumerate(rows)
+        )
+        table = f'<table style="margin:auto;width:auto">{"".join(lines)}</table>'
+        return f'<div style="overflow-x:auto">{table}</div>'
+
+    def whole(self, title: str, blocks: list[str]) -> str:
+        # These classes keep a notebook's MathJax away from dollar signs in users' labels.
+        body = "\n".join([f"<h2>{title}</h2>", *blocks])
+        return f'<div class="derivation tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+
+
+STYLES: dict[str, Style] = {
+    "text": Terminal(),
+    "markdown": Markdown(),
+    "latex": LaTeX(),
+    "html": HTML(),
+}

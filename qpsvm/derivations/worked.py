@@ -1,0 +1,222 @@
+"""A small problem solved by hand, in exact fractions. A solver supplies only the first guess."""
+
+from typing import Any
+
+import numpy as np
+import sympy
+
+from qpsvm.arrays import dense
+from qpsvm.derivations.board import Board, symbols
+from qpsvm.derivations.checking import value
+from qpsvm.derivations.document import Block, Matrices
+from qpsvm.derivations.notation import combination, number, rounded, sub, vector
+from qpsvm.derivations.polynomials import (
+    expanded,
+    feature_map,
+    kernel_formula,
+    of_dot,
+    rational,
+    unknown,
+)
+from qpsvm.kernels import Linear
+from qpsvm.solution import Problem, Solution
+from qpsvm.solution.solution import spell
+from qpsvm.solving.claims import Limits
+from qpsvm.solving.exact import proven
+from qpsvm.text import Table, count
+
+MOST_POINTS, MOST_FEATURES, MOST_DEGREE = 12, 4, 4
+_LONGEST_FRACTION = 30  # characters
+
+
+def small(problem: Problem) -> bool:
+    """Whether the problem is one to work by hand."""
+    K = problem.kernel.of_dot(sympy.Symbol("t"), rational)
+    if K is None or sympy.degree(K) > MOST_DEGREE:
+        return False
+    return bool(problem.X.shape[0] <= MOST_POINTS and problem.X.shape[1] <= MOST_FEATURES)
+
+
+def exact(solution: Solution) -> Solution | None:
+    """The solution with its proof, if the problem is small and the fractions are short."""
+    if not (small(solution.problem) and solution.optimal):
+        return None
+    solution = proven(solution, Limits.time_limit)
+    assert (proof := solution.proof)
+    numbers = *proof.alpha, *proof.margins, proof.b, proof.objective
+    return solution if max(len(spell(v)) for v in numbers) <= _LONGEST_FRACTION else None
+
+
+def by_hand(solution: Solution, gram_shown: bool = False) -> list[Block]:
+    """The worked solution. With `gram_shown`, it refers to Q as the P of a QP above it."""
+    work = Work(solution)
+    work.dual(gram_shown)
+    work.multipliers()
+    work.classifier()
+    work.conditions()
+    return work.board.blocks
+
+
+def _rationals(values: Any) -> Any:
+    return np.frompyfunc(rational, 1, 1)(values)
+
+
+class Work:
+    """The steps that a student takes, in order. α and b are unknowns until they are found."""
+
+    def __init__(self, solution: Solution) -> None:
+        assert solution.proof
+        self.solution, self.proof, self.problem = solution, solution.proof, solution.problem
+        self.kernel, (n, self.d) = self.problem.kernel, self.problem.X.shape
+        self.X, self.y = _rationals(dense(self.problem.X)), _rationals(self.problem.sign)
+        self.C, self.softness = _rationals(self.problem.C), _rationals(self.problem.softness)
+        self.alpha = np.array([sympy.Rational(a) for a in self.proof.alpha])
+        self.names = [f"α{sub(i + 1)}" for i in range(n)]
+        self.linear, self.z = isinstance(self.kernel, Linear), unknown("z", self.d)
+        points = self.X[:, 0] if self.d == 1 else self.X
+        self.board = Board(n=n, x=points, y=self.y, α=symbols("α", n), b=unknown("b", 1))
+        self.board.scope |= {name: unknown(name, self.d) for name in "zuv"}
+
+    def dual(self, gram_shown: bool) -> None:
+        board = self.board
+        kernel = board.define(f"K(u, v) = {kernel_formula(self.kernel)}")
+        if not self.linear and (features := feature_map(self.kernel, self.d)):
+            board.say(f"The kernel ${kernel}$ is the inner product of the features")
+            board.show(board.define(features))
+            board.claim("φ(u)·φ(v) = K(u, v)")
+        gram = board.define("Qᵢⱼ = yᵢyⱼ " + ("xᵢ·xⱼ" if self.linear else "K(xᵢ, xⱼ)"))
+        if gram_shown and all(
+            rational(float(f"{float(v):.6g}")) == v for v in board.scope["Q"].flat
+        ):
+            board.say(f"The matrix ${gram}$ is $P$ above, and the dual problem is")
+        else:
+            entries = [list(map(number, row)) for row in board.scope["Q"]]
+            board.say(f"The matrix ${gram}$ is", Matrices({"Q": entries}), "The dual problem is")
+        squares = [" Σᵢ αᵢ²"] if _same(self.softness) else [f"{name}²" for name in self.names]
+        terms = [(1, "Σᵢ αᵢ − ½αᵀQα"), *zip(-self.softness / 2, squares, strict=False)]
+        C = self.problem.C.tolist()
+        box = f"0 ≤ αᵢ ≤ {number(C[0])}" if _same(C) else f"0 ≤ α ≤ {vector(C)}"
+        balance = f"{combination(zip(self.y, self.names, strict=True))} = 0"
+        board.show(
+            ['"maximise"', board.define(f"D(α) = {combination(terms)}")],
+            ['"subject to"', "αᵢ ≥ 0" if np.isinf(C[0]) else box],
+            ["", board.claim(balance, "Σᵢ αᵢyᵢ = 0")],
+        )
+
+    def multipliers(self) -> None:
+        board, alpha = self.board, self.alpha
+        free = ((alpha > 0) & (alpha < self.C)).astype(bool)
+        board.scope["α"] = np.where(free, board.scope["α"], alpha)
+        f = board.define("f(z) = Σᵢ αᵢyᵢ " + ("xᵢ·z" if self.linear else "K(xᵢ, z)") + " + b")
+        guess = [
+            " = ".join([*np.array(self.names)[~free & (alpha == level)], number(level)])
+            for level in sorted(set(alpha[~free]))
+        ]
+        board.say(
+            f"The classifier is ${f}$. Guess which multipliers are at a bound, from a sketch or "
+            "from a solver; the KKT conditions will confirm the guess. Here "
+            + (" and ".join(f"${board.claim(text)}$" for text in guess) or "none is")
+            + "."
+        )
+        conditions = self._equations(free) if free.any() else self._interval()
+        found = f"α = {vector(alpha)}", f"b = {number(self.proof.b)}"
+        board.show(",  ".join(map(board.define, found)))
+        for condition in [*conditions, "Σᵢ αᵢyᵢ = 0"]:
+            board.claim(condition)
+
+    def _written_out(self, left: str, unknowns: Any, right: str) -> list[str]:
+        """A line such as f(x₂) = 25α₂ − 121α₄ + b = 1."""
+        middle = "= " + expanded(value(left, self.board.scope), unknowns)
+        self.board.claim(f"{left} {middle}")
+        return [left, middle, right]
+
+    def _equations(self, free: Any) -> list[str]:
+        board = self.board
+        unknowns = [*board.scope["α"][free], board.scope["b"]]
+        sides = {"Σᵢ αᵢyᵢ": "0"}
+        for i in np.flatnonzero(free):
+            target = [(self.y[i], ""), (-self.y[i] * self.softness[i], self.names[i])]
+            sides[f"f(x{sub(i + 1)})"] = combination(target)
+        rows = [self._written_out(left, unknowns, f"= {right}") for left, right in sides.items()]
+        where = "falls $αᵢ/(2C)$ short of" if self.softness.any() else "lies on"
+        board.say(
+            f"A point whose multiplier is not at a bound {where} the margin. With the dual's "
+            "equality, that gives a linear system:"
+        )
+        board.show(*rows)
+        system = sympy.Matrix([value(f"{a} − ({b})", board.scope) for a, b in sides.items()])
+        unique = system.jacobian(unknowns).to_DM().rank() == len(unknowns)
+        board.say("Its solution is" if unique else "It has many solutions. A feasible one is")
+        return [" ".join(row) for row in rows]
+
+    def _interval(self) -> list[str]:
+        board = self.board
+        rows = [
+            self._written_out(f"y{sub(i)}f(x{sub(i)})", board.scope["b"], "≤ 1" if a else "≥ 1")
+            for i, a in enumerate(self.alpha, 1)
+        ]
+        board.say("No multiplier is free, so no point fixes $b$. Each only bounds it:")
+        board.show(*rows)
+        conditions = [" ".join(row) for row in rows]
+        low, high = map(number, self.proof.b_interval or ())
+        for end in low, high:
+            board.define(f"b = {end}")
+            for condition in conditions:
+                board.claim(condition)
+        interval = f"${low} ≤ b ≤ {high}$, of which we take the midpoint"
+        board.say(f"Together they leave {'one value' if low == high else interval}:")
+        return conditions
+
+    def classifier(self) -> None:
+        board = self.board
+        weights, f = self.alpha * self.y, expanded(value("f(z)", board.scope), self.z)
+        if self.linear:
+            w = board.define("w = Σᵢ αᵢyᵢxᵢ")
+            terms = combination(zip(weights, map(vector, self.X), strict=True))
+            board.say("The support vectors give $w$, and with it the classifier:")
+            board.step(f"{w} = {terms} = {vector(np.ravel(board.scope['w']))}")
+            board.step(f"f(z) = w·z + b = {f}")
+        else:
+            factors = [of_dot(self.kernel, np.dot(x, np.ravel(self.z)), self.z) for x in self.X]
+            terms = combination([*zip(weights, factors, strict=True), (self.proof.b, "")])
+            board.say("The support vectors give the classifier:")
+            board.step(f"f(z) = {terms} = {f}")
+
+    def conditions(self) -> None:
+        board = self.board
+        slack = [max(1 - margin, 0) for margin in self.proof.margins]
+        rows = [["$i$", "$αᵢ$", "$yᵢf(xᵢ)$", "$ξᵢ$", "the point is"]]
+        for i, (a, margin) in enumerate(zip(self.alpha, self.proof.margins, strict=True)):
+            k, C = sub(i + 1), self.C[i]
+            relation = "≥" if a == 0 else "≤" if a == C else "="
+            target = number(1 - self.softness[i] * a)
+            board.claim(f"y{k}f(x{k}) = {number(margin)} {relation} {target}")
+            board.claim(f"0 ≤ α{k}" + f" ≤ {number(C)}" * C.is_finite)
+            role = str(self.solution.roles[i]).replace("side", "side the margin")
+            rows.append([*(f"${number(v)}$" for v in (i + 1, a, margin, slack[i])), role])
+        rows = rows if any(slack) else [row[:3] + row[4:] for row in rows]
+        board.say("Every point meets its KKT condition, so the guess was right:")
+        board.say(Table(rows, left=(len(rows[0]) - 1,)))
+        self._objectives(slack)
+
+    def _objectives(self, slack: list[Any]) -> None:
+        board, squared = self.board, value("αᵀQα", self.board.scope)
+        prices = [
+            (1 / (2 * softness), f"({number(xi)})²") if softness else (C, number(xi))
+            for xi, C, softness in zip(slack, self.C, self.softness, strict=True)
+            if xi
+        ]
+        primal = combination([(sympy.S.Half, number(squared)), *prices])
+        norm = board.claim(f"αᵀQα = {number(squared)}")
+        board.say(f"As a last check, $‖w‖² = {norm}$, and the primal objective equals the dual's:")
+        board.step(f"{primal} = {number(self.proof.objective)} = D(α)")
+        support = count(len(self.solution.support), "support vector")
+        if squared > 0:
+            width = f"2/‖w‖ ≈ {rounded(self.solution.margin_width)}"
+            board.say(f"There are {support}, and the margin has width ${width}$.")
+        else:
+            board.say(f"There are {support}. As $w = 0$, the classifier ignores the features.")
+
+
+def _same(values: Any) -> bool:
+    return len(set(values)) == 1
