@@ -12,8 +12,6 @@ from qpsvm.backends.newton import NewtonSystem
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.qp import QP, Point
 
-_MOST_ITERATIONS = 200
-
 
 class CVXOPT(Backend):
     name = "cvxopt"
@@ -24,21 +22,20 @@ class CVXOPT(Backend):
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
         deadline, system = time.monotonic() + settings.time_limit, NewtonSystem(qp)
+        accuracy, most = settings.tol / 10, settings.max_iterations or (80 if qp.n < 5000 else 300)
+        answer = _attempt(qp, system, accuracy, most, deadline)
         # Asked for more than float64 can give, the iterates pass the optimum and fall apart.
         # CVXOPT returns only the last one, so the remedy is to ask again for less.
-        answer = Answer(None)
-        for accuracy in settings.tol / 10 * np.array([1, 1e2, 1e4]):
-            previous, answer = answer, _attempt(qp, system, accuracy, settings, deadline)
-            if answer.claim is Claim.OPTIMAL or settings.max_iterations:
-                break
-            if time.monotonic() > deadline:
-                return previous if previous.point else answer
+        if answer.claim is Claim.STOPPED and not settings.max_iterations:
+            for less in (accuracy * 1e4, most), (accuracy * 1e4, 25):
+                if time.monotonic() > deadline:
+                    break
+                if (retry := _attempt(qp, system, *less, deadline)).point:
+                    return retry
         return answer
 
 
-def _attempt(
-    qp: QP, system: NewtonSystem, accuracy: float, settings: Settings, deadline: float
-) -> Answer:
+def _attempt(qp: QP, system: NewtonSystem, accuracy: float, most: int, deadline: float) -> Answer:
     from cvxopt import matrix, solvers
 
     # CVXOPT takes no infinite bounds, so the finite ones become rows of G.
@@ -64,7 +61,7 @@ def _attempt(
 
         return step
 
-    options = {"show_progress": False, "maxiters": settings.max_iterations or _MOST_ITERATIONS}
+    options = {"show_progress": False, "maxiters": most}
     options |= {"abstol": accuracy / 1e3, "reltol": accuracy, "feastol": accuracy, "refinement": 1}
     q, h, b = (matrix(np.array(v)) for v in (qp.q, np.r_[qp.h, -qp.lb[lower], qp.ub[upper]], qp.b))
     operators = _operator(system.P, system.P), _operator(G, G_T), _operator(qp.A, qp.A.T)

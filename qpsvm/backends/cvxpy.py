@@ -61,7 +61,11 @@ class CVXPY(Backend):
             options[iterations] = settings.max_iterations
         if self._solver == "CLARABEL":
             # As with OSQP, the infeasibility test also fires on solvable duals with large α.
-            options |= {"tol_infeas_abs": 1e-15, "tol_infeas_rel": 1e-15, "accept_unknown": True}
+            options |= {
+                "tol_infeas_rel": 0.0,
+                "reduced_tol_infeas_rel": 0.0,
+                "accept_unknown": True,
+            }
 
         x = cvxpy.Variable(qp.n)
         lower, upper = np.flatnonzero(np.isfinite(qp.lb)), np.flatnonzero(np.isfinite(qp.ub))

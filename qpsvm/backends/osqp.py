@@ -1,4 +1,4 @@
-"""OSQP: operator splitting (ADMM) with a polishing step."""
+"""OSQP: operator splitting (ADMM)."""
 
 import contextlib
 import io
@@ -21,9 +21,8 @@ _OPTIONS: dict[str, Any] = {
     "eps_prim_inf": 1e-15,
     "eps_dual_inf": 1e-15,
     "sigma": 1e-10,
-    "delta": 1e-10,
-    "polishing": True,
-    "polish_refine_iter": 20,
+    # With a large C it can swap a solved point for a wrong one and still say "solved".
+    "polishing": False,
     # Counted in iterations: by default it is timed, and runs would not repeat.
     "adaptive_rho_interval": 100,
 }

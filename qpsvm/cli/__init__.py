@@ -33,12 +33,12 @@ _COMMANDS = {
 }
 
 
-def _app() -> App:
+def _app(arguments: Sequence[str]) -> App:
     app = App(
         name="qpsvm",
         help="Support vector machines as explicit quadratic programs, solved four ways and "
         "checked.\n\nExample: qpsvm compare breast-cancer --standardize --plot margin.png",
-        help_format="plaintext",
+        help_format="markdown" if set(arguments) - {"-h", "--help"} else "plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
@@ -46,7 +46,9 @@ def _app() -> App:
         group = Group(title, sort_key=rank)
         for place, (name, summary) in enumerate(commands.items()):
             target = f"qpsvm.cli.{name}:{name}"
-            app.command(target, name=name, help=summary, group=group, sort_key=place)
+            # The summary spares the list of commands an import; its own help is its docstring.
+            listed = {} if name in arguments[:1] else {"help": summary}
+            app.command(target, name=name, group=group, sort_key=place, **listed)
     return app
 
 
@@ -58,10 +60,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ):  # a redirected stream may default to a code page without α
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with progress(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
-            return int(_app()(arguments, exit_on_error=False, print_error=False) or 0)
+            return int(_app(arguments)(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         print(f"Error: {error} See --help.", file=sys.stderr)
         return 2

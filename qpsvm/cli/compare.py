@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import ModelOptions
 from qpsvm.cli.output import show
 from qpsvm.cli.solve import SolverOptions, draw
@@ -43,14 +43,11 @@ def compare(
 
     for path in filter(None, (plot, report)):
         files.check_output(path, [source])
-    dataset = load(source, data)
-    result = qpsvm.compare(
-        dataset,
-        kernel=model.kernel_for(dataset),
-        C=model.price,
-        backends=backends.split(","),
-        **solver.given(),
-    )
+    dataset, options = model.load(source, data), solver.given() | {"backends": backends.split(",")}
+    if model.model == "svc":
+        result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)
+    else:
+        result = qpsvm.compare(model.formulations(dataset), **options)
     show(result, json)
     if plot:
         draw(result, plot)

@@ -8,7 +8,7 @@ from typing import Any
 
 from cyclopts import Parameter
 
-from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import Form, ModelOptions
 from qpsvm.cli.output import show
 from qpsvm.errors import InputError, NotConvex, NotSeparable, UncertifiedWarning
@@ -92,7 +92,7 @@ def solve(
             raise InputError(f"{source} is a QP, not data. Leave out the data and model options.")
         problem = files.read_qp(source)
     else:
-        problem = model.formulation(load(source, data), formulation)
+        problem = model.formulation(model.load(source, data), formulation)
     if show_qp:
         print(problem if general else problem.qp, end="\n\n", file=sys.stderr if json else None)
     try:

@@ -89,10 +89,14 @@ def lifted(problem: Problem) -> Problem:
 
 
 def _scale(problem: Problem, diagonal: Array) -> float:
-    """s for a mean K(x, x) near 1; a smaller C is brought up to 1 instead."""
-    curvature = float(diagonal.mean() + problem.softness.mean())
-    typical_alpha = min(problem.C.max(), problem.unit / curvature if curvature > 0 else np.inf)
-    return 1.0 if np.isinf(typical_alpha) else float(2.0 ** np.round(np.log2(typical_alpha) / 2))
+    """s with s² a typical α: 1 / K(x, x), but at most C, and drawn towards a very large C."""
+    curvature, C = float(diagonal.mean() + problem.softness.mean()), float(problem.C.max())
+    typical = min(C, problem.unit / curvature if curvature > 0 else np.inf)
+    if np.isinf(typical):
+        return 1.0
+    if 1e3 * typical < C < np.inf:
+        typical *= (C / typical / 1e3) ** 0.25
+    return float(2.0 ** np.round(np.log2(typical) / 2))
 
 
 def _scaled(problem: Problem, kernel: Kernel, X: Points, s: float) -> Problem:

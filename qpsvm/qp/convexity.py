@@ -33,7 +33,7 @@ def require_convex(qp: QP) -> None:
     # Negative curvature among a few variables is negative curvature, and far cheaper to find.
     for rows in [movable[:: len(movable) // 500], movable] if len(movable) > 1000 else [movable]:
         if witness := _search(qp, rows):
-            slightly = "slightly " * (-witness.curvature < 1e-4 * abs(P.diagonal()).max())
+            slightly = "slightly " if -witness.curvature < 1e-4 * abs(P.diagonal()).max() else ""
             raise NotConvex(
                 f"The problem is {slightly}non-convex: along a feasible direction its curvature "
                 f"is {witness.curvature:.3g}, so a KKT point proves nothing."

@@ -9,7 +9,7 @@ from qpsvm.arrays import Array, dense
 from qpsvm.qp.program import QP
 from qpsvm.text import latex_text, plain_table
 
-_MOST = 8  # rows or columns shown in full
+_MOST = 10  # rows or columns shown in full
 _GAP = -1  # stands for the positions left out
 
 

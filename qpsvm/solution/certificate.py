@@ -42,9 +42,9 @@ class Candidate:
         return Candidate(self.problem, self.alpha, frozen(np.ravel(offset)), self.w, self.scores)
 
     @property
-    def shift(self) -> float:
+    def shift(self) -> Array | float:
         """offset − b."""
-        return 0.0 if self.w is None else float(self.w @ self.problem.origin)
+        return self.problem.shift(self.w)
 
     @cached_property
     def margins(self) -> Array:
@@ -75,6 +75,23 @@ class Candidate:
     @property
     def free(self) -> Array:
         return np.asarray((self.alpha > 0) & (self.alpha < self.problem.C))
+
+    @property
+    def largest(self) -> float:
+        """The size of α, against which its errors are measured."""
+        return float(abs(self.alpha).max()) or float(self.problem.C.min())
+
+    def engaged(self, exact_zeros: bool) -> tuple[Array, Array]:
+        """How firmly each α stands off 0 and off C, from 0 to 1.
+
+        An interior point never has α exactly at a bound. Without `exact_zeros`, a row's violation
+        counts in proportion to how far its α stands from the bound that would excuse it.
+        """
+        p, alpha = self.problem, self.alpha
+        if exact_zeros:
+            return alpha > 0, alpha < p.C
+        reach = np.maximum(1 / self.largest, p.Q.diagonal() / p.unit) + np.finfo(float).tiny
+        return np.clip(alpha * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
 
     def offset_interval(self) -> tuple[float, float]:
         """The offsets that α's partition allows, for one intercept: a point if any α is free."""
@@ -151,20 +168,10 @@ def condition_table(conditions: tuple[Residual, ...], exact: bool = False) -> Ta
 
 
 def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certificate:
-    """Check an answer. `tol` bounds each violation, in margins or relative to the size of α.
-
-    An interior point never has α exactly at a bound. Without `exact_zeros`, a row's violation
-    counts in proportion to how far its α stands from the bound that would excuse it.
-    """
+    """Check an answer. `tol` bounds each violation, in margins or relative to the size of α."""
     p, alpha = answer.problem, answer.alpha
     surplus, rounding = answer.surplus / p.unit, answer.rounding / p.unit
-    largest = float(abs(alpha).max()) or float(p.C.min())
-    if exact_zeros:
-        off_zero, off_C = alpha > 0, alpha < p.C
-    else:
-        reach = np.maximum(1 / largest, p.Q.diagonal() / p.unit) + np.finfo(float).tiny
-        off_zero, off_C = np.clip(alpha * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
-
+    off_zero, off_C = answer.engaged(exact_zeros)
     miss = p.E.T @ alpha - p.c
     scale = np.maximum(abs(p.E).T @ abs(alpha), max(abs(alpha).max(), np.finfo(float).tiny))
     stationarity = Residual("stationarity", float(abs(miss / scale).max(initial=0)), tol)
@@ -186,7 +193,7 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
     )
     return Certificate(
         worst("primal feasibility", -surplus * off_C, tol, rounding * off_C),
-        worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / largest, tol),
+        worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / answer.largest, tol),
         stationarity,
         worst("complementary slackness", surplus * off_zero, tol, rounding * off_zero),
         _gap(answer, primal, gap, tol),

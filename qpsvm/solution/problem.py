@@ -55,6 +55,15 @@ class Problem:
     def with_C(self, C: Any) -> "Problem":
         return replace(self, C=frozen(np.full(len(self.C), C, dtype=float)))
 
+    @property
+    def rows(self) -> Array:
+        """The row of the data that each constraint is reported as."""
+        return self.index
+
+    def shift(self, w: Array | None) -> Array | float:
+        """How much larger the intercepts are when seen from `origin`."""
+        return 0.0 if w is None else float(w @ self.origin)
+
     @cached_property
     def hard(self) -> bool:
         """Whether no slack is allowed."""

@@ -151,17 +151,17 @@ class Solution(Printable):
     @property
     def support(self) -> Array:
         """The rows with α > 0, ascending."""
-        return np.unique(self.problem.index[self.alpha > 0])
+        return np.unique(self.problem.rows[self.alpha > 0])
 
     @property
     def bounded(self) -> Array:
         """The rows with α = C."""
-        return np.unique(self.problem.index[self.alpha >= self.problem.C])
+        return np.unique(self.problem.rows[self.alpha >= self.problem.C])
 
     @property
     def free(self) -> Array:
         """The rows with 0 < α < C, which lie on the margin."""
-        return np.unique(self.problem.index[self.answer.free])
+        return np.unique(self.problem.rows[self.answer.free])
 
     @property
     def margins(self) -> Array:
@@ -212,9 +212,9 @@ class Solution(Printable):
     def columns(self) -> dict[str, Array]:
         """The columns of `points`."""
         p = self.problem
-        labels = {"label": p.data.y[p.index]} if p.X is p.data.X else {}
+        labels = {"label": p.data.y[p.rows]} if p.rows.max() < len(p.data.y) else {}
         numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
-        return {"row": p.index, **labels, **numbers, "distance": self.distances, "role": self.roles}
+        return {"row": p.rows, **labels, **numbers, "distance": self.distances, "role": self.roles}
 
     def points(self) -> "pd.DataFrame":
         """Per point: α, slack, functional margin, distance and role."""

@@ -32,13 +32,13 @@ class Limits:
         other = "" if backend.matrix_free else ", or use the smo backend"
         if cost.bytes > self.memory_limit * 2**30:
             raise TooLarge(
-                f"It would need about {cost.bytes / 2**30:.3g} GB, over the limit of "
+                f"{backend.name} would need about {cost.bytes / 2**30:.3g} GB, over the limit of "
                 f"{self.memory_limit:g} GB. Raise memory_limit (--memory-limit){other}."
             )
         # A forecast of under a second is too rough to act on; the limit itself ends such a run.
         if cost.seconds > max(self.time_limit, 1):
             raise TooLarge(
-                f"It would need about {float(f'{cost.seconds:.2g}'):,g} s, over the limit of "
+                f"{backend.name} would need about {float(f'{cost.seconds:.2g}'):,g} s, over the limit of "
                 f"{self.time_limit:g} s. Raise time_limit (--time-limit){other}."
             )
 

@@ -13,7 +13,7 @@ def crossover(raw: Candidate, tol: float, deadline: float) -> tuple[Candidate, i
     The number of such moves is limited, so that this corrects a solver and does not replace it.
     """
     problem, C = raw.problem, raw.problem.C
-    most, accuracy = 50 + len(C) // 8, min(tol, 1e-8) * 1e-4 * problem.unit
+    most, accuracy = 50 + len(C) // 4, min(tol, 1e-8) * 1e-4 * problem.unit
 
     def snapped(alpha: Array, down: Array | float, up: Array | float) -> Array:
         nearer_zero = alpha <= C / 2

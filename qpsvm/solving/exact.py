@@ -143,6 +143,8 @@ def from_proof(problem: Problem, proof: Proof, tol: float) -> tuple[Candidate, C
         w = _weights(problem, proof)
         if problem.shiftable:
             offset = frozen([np.median(problem.sign * (margins - problem.Q.factor @ w))])
+        else:
+            offset = frozen(offset + problem.shift(w))
     answer = Candidate(problem, alpha, offset, w, frozen(margins - problem.E @ offset))
     vars(answer)["margins"] = margins  # keeps a margin of exactly 1 from being rounded twice
     rounded, value = certify(answer, tol), float(proof.objective)
@@ -158,6 +160,6 @@ def _weights(problem: Problem, proof: Proof) -> Array:
     F, E = dense(problem.Q.factor), problem.E
     w = F.T @ frozen(proof.alpha)
     miss = frozen(proof.margins) - F @ w
-    miss -= E @ (frozen(proof.intercepts) + w @ problem.origin)
+    miss -= E @ (frozen(proof.intercepts) + problem.shift(w))
     lift = F + E[:, :1] * problem.origin if problem.shiftable else F
     return frozen(w + np.linalg.lstsq(lift, miss)[0])

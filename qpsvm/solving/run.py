@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 
 from qpsvm import backends
-from qpsvm.arrays import Array
+from qpsvm.arrays import EPS, Array
 from qpsvm.backends import Backend, Cost, Settings
 from qpsvm.errors import InputError, NotConvex, SolverFailed, UncertifiedWarning
 from qpsvm.formulations import Formulation
@@ -136,7 +136,7 @@ def _prepare(
 ) -> tuple[Frame, QP, str | None]:
     """The QP that the backend gets, the frame that it is stated in, and whether via the dual."""
     problem, n = formulation.problem, formulation.problem.X.shape[0]
-    on_features = formulation.needs_features or isinstance(problem.kernel, Linear)
+    on_features = formulation.needs_features or _gram_loses_digits(problem, limits.tol)
     if not (problem.explicit if on_features else backend.matrix_free):
         # A Gram matrix is about to be stored and perhaps factorised: forecast before that.
         limits.admit(Cost(on_features * n**3 / 3e10, 32.0 * n * n), backend)
@@ -152,6 +152,13 @@ def _prepare(
         raise InputError(f"{backend.name} cannot take a QP of this shape. Use cvxopt or cvxpy.")
     limits.admit(backend.cost(qp), backend)
     return frame, qp, via
+
+
+def _gram_loses_digits(problem: Problem, tol: float) -> bool:
+    """Whether to hold even a kernel's Gram matrix as FFᵀ: it is free, or C·K is too large."""
+    if isinstance(problem.kernel, Linear) or not problem.explicit:
+        return problem.explicit
+    return bool(tol < EPS * problem.C.max() * problem.Q.diagonal().sum() < np.inf)
 
 
 def _worth_refining(answer: Candidate, certificate: Certificate) -> bool:

@@ -33,7 +33,7 @@ class HullWitness:
 
     @property
     def rows(self) -> Array:
-        return np.unique(self.problem.index[self.weights > 0])
+        return np.unique(self.problem.rows[self.weights > 0])
 
     @property
     def point(self) -> Array | None:

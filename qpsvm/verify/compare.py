@@ -120,7 +120,7 @@ def _compare(
             else Run(form.__name__, backend.name, status, "the witness settles it, unsolved")
             for form, backend in grid
         ]
-        return Comparison(problem, tuple(runs), (None,) * len(runs), None, error)
+        return Comparison(problem, tuple(forms), tuple(runs), (None,) * len(runs), None, error)
 
     results: dict[int, Solution | Run] = {}
     # The hard primal goes last: the others may show that it is a different problem.
@@ -138,6 +138,7 @@ def _compare(
     ordered = [results[k] for k in range(len(grid))]
     return Comparison(
         problem,
+        tuple(forms),
         tuple(r.run if isinstance(r, Solution) else r for r in ordered),
         tuple(r if isinstance(r, Solution) else None for r in ordered),
         optima,

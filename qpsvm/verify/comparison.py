@@ -10,6 +10,7 @@ import numpy as np
 
 from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import NoSolution
+from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
 from qpsvm.solution import Problem, Run, Solution, Status
 from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
@@ -33,6 +34,7 @@ def _exit_code(verdict: Verdict, status: str) -> int:
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Printable):
     problem: Problem
+    formulations: tuple[type[Formulation], ...]
     runs: tuple[Run, ...]
     solutions: tuple[Solution | None, ...]  # one per run; None where it gave no point
     optima: OptimalSet | None  # None where no run is certified
@@ -140,7 +142,7 @@ class Comparison(Printable):
                 form + f" with {', '.join(names)}" * (len(names) < everyone)
                 for form, names in forms.items()
             )
-            + f": {note[0].lower()}{note[1:]}."
+            + f": {note}."
             for (status, note), forms in groups.items()
         ]
 

@@ -69,7 +69,7 @@ def optimal_set(solution: Solution) -> OptimalSet:
         solution = with_proof(solution, 100, deadline) or solution
         tied, unclear = _ties(solution)
     if len(doubtful := np.setdiff1d(np.flatnonzero(unclear), tied)):
-        rows = row_list(problem.index[doubtful])
+        rows = row_list(problem.rows[doubtful])
         return OptimalSet(solution, cause=f"rounding hides on which side of the margin is {rows}")
 
     positive = solution.alpha > 0
@@ -78,7 +78,7 @@ def optimal_set(solution: Solution) -> OptimalSet:
     always, possible = positive.copy(), positive.copy()
     varies, always[tied], possible[tied] = ranges[0], ~ranges[1], ranges[2]
     cause = _cause(problem, tied[varies]) if varies.any() else ""
-    rows = (np.unique(problem.index[mask]) for mask in (always, possible))
+    rows = (np.unique(problem.rows[mask]) for mask in (always, possible))
     return OptimalSet(solution, not varies.any(), *rows, cause=cause)  # type: ignore[misc]
 
 
@@ -212,8 +212,8 @@ def _float_face(B: Array, alpha: Array, C: Array, deadline: float) -> Minimiser:
 
 
 def _cause(problem: Problem, varying: Array) -> str:
-    rows = np.unique(problem.index[varying])
-    group = equal_rows(problem.X[rows])
+    rows, first = np.unique(problem.rows[varying], return_index=True)
+    group = equal_rows(problem.X[problem.index[varying[first]]])
     copies = [rows[group == g] for g in np.flatnonzero(np.bincount(group) > 1)]
     causes = [f"{row_list(rows)} are duplicates" for rows in copies[:3]]
     if len(copies) > 3:
