@@ -1,0 +1,111 @@
+// The text and tables beside the plot.
+
+import { $, html, short, svg } from "./dom.js";
+
+const MARKS = { optimal: "✓", faulty: "✗", inaccurate: "≈", infeasible: "∅", nonconvex: "∩" };
+const LEGENDS = {
+  α: "Solid line: f = 0. Dashed: f = ±1. Rings: 0 < α < C, growing with α. Squares: α = C.",
+  λ: "Not separable: weighted by λ, the ringed points of either class average to one and the same point in feature space.",
+  d: "Not convex: moving α by the weights d keeps Σαᵢyᵢ = 0, and the objective curves the wrong way.",
+};
+
+function fillTable(table, header, rows) {
+  const cell = (content) => (content instanceof Node ? content : html("td", {}, content));
+  const top = html("tr", {}, ...header.map((name) => html("th", { scope: "col" }, name)));
+  table.replaceChildren(...(rows.length ? [top] : []), ...rows.map((row) => html("tr", {}, ...row.map(cell))));
+}
+
+function badge(id, state) {
+  if ($(id).dataset.state === state) return; // a screen reader announces every change
+  for (const node of document.querySelectorAll(`[data-badge=${id}]`)) {
+    node.dataset.state = node.textContent = state;
+  }
+}
+
+const tiny = (value) => (value === null ? "∞" : value ? value.toExponential(1).replace("-", "−") : "0");
+
+export function showRun(frame, data) {
+  badge("status", frame.status ?? "");
+  $("sentence").textContent = frame.sentence;
+  const facts = frame.summary?.slice(0, -1).replaceAll("-", "−").split("; ") ?? [];
+  $("summary").replaceChildren(...facts.map((fact) => html("li", {}, fact.replace("Obj", "obj"))));
+  $("legend").textContent = LEGENDS[frame.symbol] ?? "";
+  const kernel = frame.kernel ? `; K(x, z) = ${frame.kernel}` : "";
+  $("title").textContent = `${data.name}, n = ${data.points.length}${kernel}`;
+  const conditions = (frame.conditions ?? []).map(({ name, value, state }) => {
+    const shown = frame.exact ? "holds" : state;
+    return [name, tiny(value), html("td", { "data-state": shown }, shown)];
+  });
+  fillTable($("kkt"), ["KKT condition", "residual", "state"], conditions);
+  showVectors(frame, data);
+  showStep(frame.step);
+}
+
+export function showVectors({ weights = [], symbol, points, roles, support }, { classes }) {
+  $("support").textContent = support ?? "The witness, row by row";
+  $("listing").parentNode.hidden = !weights.length;
+  if (!$("listing").open) return;
+  const rows = weights.flatMap((weight, row) =>
+    weight ? [[row, classes[+(points[row].y > 0)], short(weight, 5), roles?.[row] ?? ""]] : [],
+  );
+  fillTable($("vectors"), ["row", "class", symbol, roles ? "role" : ""], rows);
+}
+
+export function showPoint(point, frame, { points, features, classes }) {
+  $("point").disabled = !point;
+  for (const k of [0, 1]) {
+    $(`x-${k}`).parentNode.hidden = k >= features.length;
+    $(`name-${k}`).textContent = features[k] ?? "";
+    if (document.activeElement !== $(`x-${k}`)) $(`x-${k}`).value = point?.x[k] ?? "";
+  }
+  const row = frame.points.indexOf(point);
+  const facts = point ? [`Row ${points.indexOf(point)}, class ${classes[+(point.y > 0)]}`] : [];
+  if (row >= 0 && frame.weights) facts.push(`${frame.symbol} = ${short(frame.weights[row], 5)}`);
+  if (row >= 0 && frame.roles) facts.push(`y·f(x) = ${short(frame.margins[row], 5)}`, frame.roles[row]);
+  $("about").textContent = facts.join("; ") || "Click or tap the plot to add a point. Drag one to move it.";
+}
+
+// Without `runs` the grid is blank, so that an old verdict is never on show.
+export function showVerdict({ verdict = "", sentence = "", runs = [] }, { formulations, backends }) {
+  badge("verdict", verdict);
+  const rows = Object.keys(formulations).map((name) => [
+    name,
+    ...backends.map((backend) => {
+      const run = runs.find((r) => r.formulation === name && r.backend === backend);
+      if (!run) return "·";
+      const title = run.note ? `${run.status}: ${run.note}` : run.status;
+      return html("td", { "data-state": run.status, title, "aria-label": title }, MARKS[run.status] ?? "–");
+    }),
+  ]);
+  fillTable($("runs"), ["formulation", ...backends], rows);
+  const statuses = [...new Set(runs.map((run) => run.status))];
+  const key = statuses.map((status) => `${MARKS[status] ?? "–"}\u00a0${status.replace("different", "a different problem")}`).join(", ");
+  $("reason").replaceChildren(key, html("br", {}), sentence);
+}
+
+function showStep(step) {
+  $("box").replaceChildren();
+  $("climb").replaceChildren();
+  $("step-text").textContent = "";
+  if (!step) return;
+  const last = step.objectives.length - 1;
+  Object.assign($("step"), { max: last, value: step.k });
+  $("step-text").textContent = `Step ${step.k} of ${last}. ${step.text}`;
+
+  const line = (kind, ...ends) => svg("polyline", { class: kind, points: ends.map(([x, y]) => [x, 1 - y]) });
+  const dot = (kind, [x, y]) => svg("circle", { class: kind, cx: x, cy: 1 - y, r: 0.045 });
+  const caption = (text, more) => svg("text", { x: 0.5, y: 1.22, ...more }, text);
+  const corner = () => line("faint", [0, 1], [0, 0], [1, 0]);
+  const curve = step.objectives.map((value, k) => [k / (last || 1), value / (step.objectives[last] || 1)]);
+  $("climb").append(corner(), line("segment", ...curve), dot("after", curve[step.k]), caption("dual objective"));
+  if (!step.pair) return;
+  $("box").append(
+    step.boxed ? svg("rect", { class: "faint", width: 1, height: 1 }) : corner(),
+    line("segment", ...step.segment),
+    line("wanted", step.after, step.unclipped),
+    dot("before", step.before),
+    dot("after", step.after),
+    caption(`α[${step.pair[0]}]`),
+    caption(`α[${step.pair[1]}]`, { transform: "rotate(-90)", x: -0.5, y: -0.12 }),
+  );
+}

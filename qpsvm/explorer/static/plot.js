@@ -1,0 +1,108 @@
+// Drawing the plot. Every curve and number in it comes from the server's frame.
+
+import { $, short, svg } from "./dom.js";
+
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+
+export function drawAxes(view, features) {
+  const { width, height } = view;
+  const em = rem();
+  const nodes = [];
+  for (const tick of view.ticks(0)) {
+    const [x] = view.pixel([tick]);
+    nodes.push(svg("line", { x1: x, x2: x, y2: height }));
+    if (x < 2 * em || x > width - em) continue;
+    nodes.push(svg("text", { x, y: height - 0.4 * em, "text-anchor": "middle" }, short(tick, 12)));
+  }
+  for (const tick of view.ticks(1)) {
+    const [, y] = view.pixel([0, tick]);
+    nodes.push(svg("line", { x2: width, y1: y, y2: y }));
+    if (y < 2.2 * em || y > height - 2 * em) continue;
+    nodes.push(svg("text", { x: 0.4 * em, y: y + 0.3 * em }, short(tick, 12)));
+  }
+  const corner = { x: width - 0.5 * em, y: height - 1.6 * em, "text-anchor": "end" };
+  nodes.push(svg("text", corner, `${features[0]} →`));
+  nodes.push(svg("text", { x: 0.4 * em, y: 1.2 * em }, `↑ ${features[1] ?? "f(x)"}`));
+  $("axes").replaceChildren(...nodes);
+}
+
+export function drawShapes(view, { shapes = {} }) {
+  $("shapes").setAttribute("transform", `scale(${view.width} ${view.height})`);
+  $("negative").setAttribute("visibility", "positive" in shapes ? "visible" : "hidden");
+  for (const path of $("shapes").querySelectorAll("path")) {
+    path.setAttribute("d", shapes[path.dataset.shape] ?? "");
+  }
+}
+
+// `frame.points` are the points as they were sent, so a ring never lands on another row.
+export function drawPoints(view, points, frame, selected) {
+  const r = 0.36 * rem();
+  const nodes = points.map((point) => {
+    const [x, y] = view.pixel(point.x);
+    return point.y > 0
+      ? svg("path", { class: "point positive", d: `M${x},${y - 1.3 * r}l${1.15 * r},${2 * r}h${-2.3 * r}z` })
+      : svg("circle", { class: "point", cx: x, cy: y, r });
+  });
+  const rings = ringsOf(view, frame, r).filter(({ point }) => points.includes(point));
+  for (const { row, x, y, radius } of rings) {
+    nodes.push(
+      frame.bounded?.includes(row)
+        ? svg("rect", { class: "ring bounded", ...square(x, y, 1.8 * r) })
+        : svg("circle", { class: "ring", cx: x, cy: y, r: radius }),
+    );
+  }
+  for (const row of frame.step?.pair ?? []) {
+    const [x, y] = view.pixel(frame.points[row].x);
+    nodes.push(svg("circle", { class: "pair", cx: x, cy: y, r: 3.4 * r }));
+  }
+  if (frame.shapes?.common) {
+    const [x, y] = frame.shapes.common;
+    const d = `M${x * view.width - r},${y * view.height - r}l${2 * r},${2 * r}m0,${-2 * r}l${-2 * r},${2 * r}`;
+    nodes.push(svg("path", { class: "common", d }));
+  }
+  if (selected) {
+    const [cx, cy] = view.pixel(selected.x);
+    nodes.push(svg("circle", { class: "cursor", cx, cy, r: 3.2 * r }));
+  }
+  $("points").replaceChildren(...nodes);
+  $("labels").replaceChildren(...($("numbers").checked ? labels(view, points, rings, frame) : []));
+}
+
+function square(x, y, half) {
+  return { x: x - half, y: y - half, width: 2 * half, height: 2 * half };
+}
+
+function ringsOf(view, { weights = [], points }, r) {
+  const largest = Math.max(...weights.map(Math.abs));
+  return weights.flatMap((weight, row) => {
+    const [x, y] = view.pixel(points[row].x);
+    const radius = r * (1.6 + 0.9 * Math.sqrt(Math.abs(weight) / largest));
+    return weight ? [{ row, point: points[row], x, y, radius, weight }] : [];
+  });
+}
+
+// Each number takes the first free place around its ring, the largest first. It is left out if
+// there is none, or if its square already says α = C.
+function labels(view, points, rings, { bounded = [] }) {
+  const em = 0.85 * rem();
+  const box = (x, y, across, down = across) => ({ x, y, across, down });
+  const taken = points.map((point) => box(...view.pixel(point.x), 0.45 * em));
+  taken.push(...rings.map(({ x, y, radius }) => box(x, y, 0.8 * radius)));
+  const clear = (a) =>
+    Math.min(a.x - a.across, view.width - a.x - a.across, a.y - em, view.height - a.y - em) > 0 &&
+    taken.every((b) => Math.abs(a.x - b.x) >= a.across + b.across || Math.abs(a.y - b.y) >= a.down + b.down);
+  return rings
+    .filter(({ row }) => !bounded.includes(row))
+    .sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight))
+    .slice(0, 30)
+    .flatMap(({ x, y, radius, weight }) => {
+      const text = short(weight);
+      const [across, down] = [0.32 * em * text.length, 0.55 * em];
+      const place = [[1, 0], [-1, 0], [0, -1], [0, 1], [0.9, -0.9], [-0.9, 0.9], [0.9, 0.9], [-0.9, -0.9]]
+        .map(([u, v]) => box(x + u * (radius + across + 2), y + v * (radius + down + 2), across, down))
+        .find(clear);
+      if (!place) return [];
+      taken.push(place);
+      return [svg("text", { x: place.x, y: place.y + 0.35 * em, "text-anchor": "middle" }, text)];
+    });
+}
