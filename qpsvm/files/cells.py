@@ -29,6 +29,8 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 # By decimal mark. Where the file showed none, a comma cannot be taken to group thousands.
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", "."), None: _pattern(".", "")}
 
+_PLAIN = re.compile(r"-?\d+([.,]\d+)?")
+
 
 def quantity(cell: Any, decimal: str | None) -> tuple[float, str] | None:
     """The number and its unit, as in `1.234,5 kg`. NaN if it is missing, and None for text."""
@@ -45,9 +47,11 @@ def quantity(cell: Any, decimal: str | None) -> tuple[float, str] | None:
 
 
 def kind(cell: Any) -> str:
-    """ "blank", "missing", "number" under either decimal mark, or "text"."""
+    """One of blank, missing, number (under either decimal mark) and text."""
     if isinstance(cell, str) and not cell.strip():
         return "blank"
+    if isinstance(cell, str) and _PLAIN.fullmatch(cell):
+        return "number"
     found = quantity(cell, ".") or quantity(cell, ",")
     return "text" if found is None else "missing" if math.isnan(found[0]) else "number"
 
@@ -65,7 +69,7 @@ def decimal_mark(cells: Iterable[Any], points_are_plain: bool) -> str | None:
         marks = [mark for mark in ".," if quantity(cell, mark)]
         if len(marks) == 1:
             votes[marks[0]] += 1
-            if votes[marks[0]] > 200:
+            if votes[marks[0]] > 100:
                 break
         elif marks and re.search(r"\d", cell) and ("," in cell or not points_are_plain):
             doubtful = doubtful or cell.strip()

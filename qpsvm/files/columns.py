@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -29,7 +29,9 @@ def is_numeric(table: Table, j: int) -> bool:
     column = table.columns[j]
     if column.dtype != object:
         return True
-    kinds = Counter(map(kind, spread(column[column == column])))
+    kinds = Counter(map(kind, spread(column)))
+    if not (kinds["number"] or kinds["text"]):  # a column that is mostly empty
+        kinds = Counter(map(kind, spread(column[column == column])))
     return kinds["number"] >= max(1, kinds["text"])
 
 
@@ -70,7 +72,11 @@ def matrix(table: Table, features: list[int], rows: Array, notes: list[str]) -> 
                 "out, or encode it as columns of 0 and 1."
             )
         X[at] = numbers(table, j, chosen, notes)  # type: ignore[arg-type]
-    return np.ascontiguousarray(X.T)
+    return X.T
+
+
+def _is_empty(column: Array) -> bool:
+    return not any((part == part).any() for part in (spread(column), column))
 
 
 def _typed(name: str) -> str:
@@ -81,17 +87,19 @@ def _class_count(table: Table, j: int) -> int:
     """How many classes a column would give; 0 if its values are no few, repeated names."""
     column = table.columns[j]
     first = column[:100]
-    if column.dtype.kind == "f" and len(np.unique(first[first % 1 > 0])) > 2:
+    if column.dtype.kind == "f" and len(np.unique(first[first > np.floor(first)])) > 2:
         return 0
     labels, present, _ = as_labels(column[:: max(1, len(column) // 20_000)], table.decimal)
-    count, rows = len(np.unique(labels[present])), np.count_nonzero(present)
-    most = {"U": 200, "f": 2}.get(labels.dtype.kind, 30)
+    classes, rows = np.unique(labels[present]), np.count_nonzero(present)
+    count, most = len(classes), {"U": 200, "f": 2, "i": 8}[labels.dtype.kind]
+    if labels.dtype.kind == "i" and count and classes[0] in (0, 1) and np.ptp(classes) < count:
+        most = 100  # many numbered classes count up without a gap, as measurements rarely do
     return count if 2 <= count <= min(most, max(2, rows / 2)) and 2 * rows > len(labels) else 0
 
 
 def find_label(table: Table, free: list[int], target: str) -> tuple[int, str]:
     """The label among the `free` columns, and why. Where two are as likely, the user decides."""
-    free = [j for j in free if (table.columns[j] == table.columns[j]).any()]
+    free = [j for j in free if not _is_empty(table.columns[j])]
     if not free:
         raise InputError("No column is left to be the label. Name one with --label.")
     spelled = {j: words(table.names[j]) for j in free}
@@ -145,8 +153,7 @@ def default_features(table: Table, free: list[int], notes: list[str]) -> list[in
     """Every numeric column but identifiers, with a note on each that is left out."""
     why: defaultdict[str, list[int]] = defaultdict(list)
     for j in free:
-        column = table.columns[j]
-        if column[0] != column[0] and (column != column).all():
+        if _is_empty(table.columns[j]):
             why["" if j in table.unnamed else "empty"].append(j)
         elif is_identifier(table, j):
             why["an identifier (to use it, name it in --features)"].append(j)
@@ -170,7 +177,7 @@ def default_features(table: Table, free: list[int], notes: list[str]) -> list[in
 
 def _may_number_rows(table: Table, j: int) -> bool:
     head = table.columns[j][:1000]
-    if head.dtype == object or len(head) < 10 or (head % 1).any():
+    if head.dtype == object or len(head) < 10 or (head != np.floor(head)).any():
         return False
     distinct = len(np.unique(head)) == len(head)
     return distinct and (j in table.unnamed or bool((head[1:] > head[:-1]).all()))
@@ -179,9 +186,9 @@ def _may_number_rows(table: Table, j: int) -> bool:
 def complete_rows(gaps: dict[str, Array], lines: Array, drop: bool, notes: list[str]) -> Array:
     """The rows without a gap in any column. A few gaps are noted; many need the user's word."""
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-    lost = np.logical_or.reduce([np.zeros(len(lines), bool), *gaps.values()])
     if not gaps:
-        return ~lost
+        return np.ones(len(lines), bool)
+    lost: Array = reduce(np.logical_or, gaps.values())
     names = sorted(gaps, key=lambda name: -np.count_nonzero(gaps[name]))
     which = f"a missing value (empty or NaN) in {listed(names, 4)}: {lines_named(lines[lost])}"
     if lost.all() or (lost.mean() > MISSING_SHARE and not drop):

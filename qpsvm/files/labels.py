@@ -21,7 +21,9 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
     if column.dtype == object:
         from pandas import factorize
 
-        codes, cells = factorize(column, use_na_sentinel=False)
+        codes, cells = factorize(column)
+        if codes.min() < 0:
+            codes, cells = codes + 1, np.insert(cells, 0, "")
     else:
         cells, codes = np.unique(column, return_inverse=True)
     texts = [tidy(cell) for cell in cells]
@@ -36,7 +38,10 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
     usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
     merged = [f"{text} as {usual[folded(text)]}" for text in texts if text != usual[folded(text)]]
     notes = [f"Read the label {listed(merged)}."] if merged else []
-    return np.array([usual[folded(text)] for text in texts])[codes], known[codes], notes
+    lone = [key for key, counts in spellings.items() if counts.total() == 1]
+    if len(codes) >= 20 and (lone := [usual[key] for key in lone if usual[key] not in MISSING]):
+        notes.append(f"Only one row has the label {listed(lone, 3)}. Check its spelling.")
+    return np.array([usual[folded(text)] for text in texts]).take(codes), known.take(codes), notes
 
 
 def _whole(values: Array) -> Array:

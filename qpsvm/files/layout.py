@@ -20,6 +20,7 @@ class Layout:
     start: int  # the first line of data
     width: int
     usual: int  # how many columns most rows reach
+    text: set[int]  # columns that hold words
     notes: list[str]
 
 
@@ -36,11 +37,11 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
     """`header` is the line of the column names, 0 if there is none, or None to work it out."""
     rows = [(line, cells) for line, cells in rows if reach(cells)]
     # The first columns of a very wide table tell as much as all of them.
-    kinds = [[kind(cell) for cell in cells[:200]] for _, cells in rows]
+    kinds = [[kind(cell) for cell in cells[:100]] for _, cells in rows]
     typical = [i for i, row in enumerate(kinds) if "number" in row and not is_comment(rows[i][1])]
     if not typical or 5 * len(typical) < len(rows) - typical[0]:
         raise InputError(
-            "The rows hold no numbers. Pass a table with one row per point and numeric features; if "
+            "The rows hold no numbers. Pass a table with a row per point and numeric features; if "
             "this is one, name its --separator."
         )
     typical = typical[len(typical) // 3 :] if len(typical) > 5 else typical
@@ -54,7 +55,7 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
 
     def is_full(i: int) -> bool:
         blank = used - {0} - {j for j, k in enumerate(kinds[i]) if k != "blank"}
-        return len(blank) <= len(used) // 4 or len(rows[i][1]) == usual - 1 > 2
+        return len(blank) <= len(used) // 4
 
     def is_data(i: int) -> bool:
         return among_numbers(i, "number") > among_numbers(i, "text") and not is_comment(rows[i][1])
@@ -67,6 +68,8 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
         top = max(above, key=lambda i: len(set(map(tidy, rows[i][1])) - {""}), default=None)
         if top is None and _is_numeric_header(rows[first:]):
             top = first
+        elif top is None and first and _looks_like_names(rows[first - 1], rows[first]):
+            top = first - 1
     else:
         top = next((i for i, (line, _) in enumerate(rows) if line == header), None)
         if header and top is None:
@@ -82,16 +85,27 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
         raise InputError("There are no rows below the header. Check the file and --header.")
     skipped = [rows[i][0] for i in range(start) if i != top]
     notes = [f"Left out {lines_named(skipped)}: text above the data."] if skipped else []
+    text = {j for j in used - numeric if seen[j, "text"] and j < usual}
     if top is None:
         width = max(usual, mode(len(rows[i][1]) for i in typical))
-        return Layout(None, rows[start][0], width, usual, notes)
+        return Layout(None, rows[start][0], width, usual, text, notes)
     names = [tidy(cell) for cell in rows[top][1]]
     names[0] = re.sub(r"^[#%] *(?=\w)", "", names[0])
     starts = [cells[0] for _, cells in rows[start:]]
     if len(names) == usual - 1 and len(set(starts)) == len(starts):
         names.insert(0, "")  # R gives the column of row names no header cell
+    if len(names) < usual:
+        raise InputError(
+            f"Line {rows[top][0]} names {len(names)} columns, but the rows have {usual} cells. If "
+            "numbers hold commas, save with ; between cells; or pass --header 0 to read no names."
+        )
     width = max(usual, reach(names))
-    return Layout((names + [""] * width)[:width], rows[start][0], width, usual, notes)
+    return Layout((names + [""] * width)[:width], rows[start][0], width, usual, text, notes)
+
+
+def _looks_like_names(row: Row, data: Row) -> bool:
+    words = all(kind(cell) == "text" for cell in row[1][: reach(row[1])]) and not is_comment(row[1])
+    return words and row[0] + 1 == data[0] and reach(row[1]) > 1
 
 
 def _fits(comment: Row, data: Row) -> bool:

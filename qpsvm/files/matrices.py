@@ -17,7 +17,7 @@ from qpsvm.files.sources import check_size
 FEATURE_LIMIT = 10**8  # the highest index: w and the column statistics are dense vectors
 
 _SPARSE_ROW = re.compile(
-    rb"^[ \t]*[-+\d.,eE]+([ \t]+(qid|\d+):[^\s:,;]+)+[ \t]*(#|$)", re.MULTILINE
+    rb"^[ \t]*[-+\d.,eE]+([ \t]+(qid|\d+):[^\s:,;]+)+[ \t\r]*(#|$)", re.MULTILINE
 )
 
 
@@ -87,7 +87,7 @@ def from_npz(raw: bytes, part: str | None) -> Dataset:
         )
     try:
         X = archive[keys[x_key]]
-        y = archive[keys[y_key]] if y_key in keys else np.zeros(0)
+        y: Array = archive[keys[y_key]] if y_key in keys else np.zeros(0)
         names = tuple(map(str, archive.get("feature_names", ())))
     except MemoryError:
         raise ValueError("an array claims an impossible size") from None

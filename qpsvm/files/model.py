@@ -47,7 +47,8 @@ class Model:
             classes.get(self.task, k >= 2 and outputs)
             and (self.coef.shape, self.intercept.shape) == ((n, *outputs), outputs)
             and len(self.feature_names) in (0, d)
-            and (np.shape(self.mean), np.shape(self.scale)) in (((), ()), ((d,), (d,)))
+            and {getattr(part, "shape", None) for part in (self.mean, self.scale)}
+            in ({None}, {(d,)})
         ):
             raise InputError("The model's parts do not fit together. Train and save it again.")
 

@@ -77,7 +77,7 @@ def find_columns(wanted: Names | None, names: Sequence[str], option: str) -> lis
     return list(dict.fromkeys(found))
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: Any, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 

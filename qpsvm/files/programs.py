@@ -215,10 +215,10 @@ def _from_mps(text: bytes, source: PathLike) -> dict[str, Any]:
         lower = sparse.csc_array((hessian.value_, hessian.index_, hessian.start_), (n, n))
         P = lower + sparse.tril(lower, -1).T
     # HiGHS skips what it cannot place and goes on, which would give the optimum of another QP.
-    serious = [line for line in complaints if not _harmless(line, P if "Hessian" in line else A)]
+    serious = [line for line in complaints if not _harmless(line, P, A)]
     if failed or serious:
         cause = tidy(serious[0]).replace(str(copy), "the file") if serious else "no reason given"
-        raise InputError(f"{source} cannot be read as it stands ({cause}). Repair or rescale it.")
+        raise InputError(f"{source} cannot be read as it stands ({cause}). Repair it or use .mat.")
     if any(kind != highspy.HighsVarType.kContinuous for kind in lp.integrality_):
         raise InputError(f"{source} has integer variables. Use a mixed-integer solver for it.")
     sign = -1 if lp.sense_ == highspy.ObjSense.kMaximize else 1
@@ -233,8 +233,9 @@ def _from_mps(text: bytes, source: PathLike) -> dict[str, Any]:
     } | sides
 
 
-def _harmless(complaint: str, matrix: Any) -> bool:
-    """Entries below 10⁻¹² may go if they are as small beside the rest, as in an RBF kernel."""
-    if tiny := re.search(r"\|value.* in \[\S+, (\S+)\] less than", complaint):
-        return bool(matrix.nnz and float(tiny[1]) <= 1e-11 * abs(matrix).max())
+def _harmless(complaint: str, P: Any, A: Any) -> bool:
+    """Entries under 10⁻¹² may go if they are as small in every row and column, as in RBF's P."""
+    if tiny := re.search(r"\|value.* in \[\S+, (\S+)\].*ignored", complaint):
+        sizes = [P.diagonal()] if "Hessian" in complaint else [abs(A).max(axis=k) for k in (0, 1)]
+        return all(float(tiny[1]) <= 1e-11 * dense(size).min() for size in sizes)
     return bool(re.search("fixed format|inconsistent bounds", complaint, re.IGNORECASE))

@@ -116,7 +116,13 @@ def parse(
         if matrices.is_libsvm(text):
             parsed = matrices.from_libsvm(text)
         else:
-            parsed = tables.from_text(text, header, separator, decimal)
+            path = Path(source).expanduser().absolute()
+            same = (
+                source != "-" and text is raw and path.is_file() and path.stat().st_size == len(raw)
+            )
+            parsed = tables.from_text(
+                text, path if same and not inside else None, header, separator, decimal
+            )
     return replace(parsed, notes=(*notes, *parsed.notes))
 
 
@@ -175,12 +181,13 @@ def _from_table(
         notes += merged
     rows, others = of_classes(y, present, classes)
     notes += others
-    X, y = columns.matrix(table, chosen, rows, notes), y[rows]
-    empty = np.isnan(X)
-    gaps = {names[chosen[j]]: empty[:, j] for j in np.flatnonzero(empty.any(axis=0))}
+    X, y = columns.matrix(table, chosen, rows, notes), y[rows] if others else y
+    gaps = {names[chosen[j]]: np.isnan(X[:, j]) for j in np.flatnonzero(np.isnan(X.max(axis=0)))}
     label_name = "" if at is None else names[at]
     gaps[label_name] = ~present[rows]
-    complete = columns.complete_rows(gaps, table.lines[rows], drop_missing, notes)
+    complete = columns.complete_rows(
+        gaps, table.lines[rows] if others else table.lines, drop_missing, notes
+    )
     if not complete.all():
         X, y = X[complete], y[complete]
     used = tuple(names[j] for j in chosen)

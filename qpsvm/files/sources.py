@@ -1,8 +1,10 @@
 """From a path or standard input to plain bytes, and from those to UTF-8."""
 
 import bz2
+import codecs
 import gzip
 import lzma
+import re
 import sys
 import zipfile
 import zlib
@@ -68,12 +70,13 @@ def check_size(size: float) -> None:
 @contextmanager
 def damaged(source: PathLike, *more: type[Exception]) -> Iterator[None]:
     """Report the ways in which libraries fail on a broken file as one error."""
-    broken = (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile)
+    broken: tuple[type[Exception], ...] = (EOFError, OSError, RuntimeError, ValueError, *more)
+    broken += (zipfile.BadZipFile, zlib.error, lzma.LZMAError)
     try:
         yield
     except InputError:
         raise
-    except (*broken, zlib.error, lzma.LZMAError, *more) as error:
+    except broken as error:
         raise InputError(
             f"{source} is cut short, damaged or of another kind ({str(error)[:100]}). "
             "Copy or save it again."
@@ -98,26 +101,34 @@ def unzip(raw: bytes, wanted: str | None) -> bytes:
 
 
 def as_utf8(raw: bytes, encoding: str | None = None) -> tuple[bytes, list[str]]:
-    """UTF-8 whose lines end in \\n, and a note if the encoding had to be guessed."""
+    """UTF-8 whose lines end in \\n or \\r\\n, and a note if the encoding had to be guessed."""
     notes = []
-    if encoding or not raw.isascii():
-        import chardet
-
-        era = chardet.EncodingEra.MODERN_WEB
+    # The detectors are slow on large files, and take some valid UTF-8 for another encoding.
+    if encoding or b"\0" in raw[:4] or not _is_utf8(raw):
         if not encoding:
+            import chardet
+
+            era = chardet.EncodingEra.MODERN_WEB
             guess = chardet.detect(raw, encoding_era=era, max_bytes=len(raw), prefer_superset=True)
-            encoding = guess["encoding"] or "utf-8"
-            if not encoding.lower().startswith("utf"):
-                notes = [f"Read as {encoding}. If names look wrong, pass --encoding."]
+            encoding = guess["encoding"] or "UTF-8"
+            notes = [f"Read as {encoding}. If names look wrong, pass --encoding."]
         try:
-            raw = raw.decode(encoding).removeprefix("\ufeff").encode()
+            raw = raw.decode(encoding).encode()
         except (UnicodeError, LookupError):
             raise InputError(
                 f"The file is not {encoding} text, a workbook or an .npz file. Save it as CSV, or "
                 "name its encoding, as in --encoding cp1252."
             ) from None
-    if b"\0" in raw:  # padding, or UTF-16 that holds only ASCII
+    if b"\0" in raw:  # padding
         raw = raw.replace(b"\0", b"")
-    if b"\r" in raw:
-        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return raw, notes
+    if b"\r" in raw and re.search(rb"\r(?!\n)", raw):
+        raw = re.sub(rb"\r*\n|\r", b"\n", raw)
+    return raw.removeprefix(codecs.BOM_UTF8), notes
+
+
+def _is_utf8(raw: bytes) -> bool:
+    pieces = (raw[at : at + 2**18] for at in range(0, len(raw), 2**18))
+    try:
+        return raw.isascii() or all(codecs.iterdecode(pieces, "utf-8"))
+    except UnicodeError:
+        return False

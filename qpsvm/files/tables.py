@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,41 +47,72 @@ def spread(values: Array, count: int = 200) -> Array:
     return values[:: max(1, len(values) // count)]
 
 
-def from_text(text: bytes, header: int | None, separator: str | None, decimal: str | None) -> Table:
-    import pandas as pd
-
-    if told := re.match(rb'"?sep=([ -~\t])"?\n', text):  # a first line for Excel
-        separator, text = separator or told[1].decode(), text[told.end() - 1 :]
+def from_text(
+    text: bytes, path: Path | None, header: int | None, separator: str | None, decimal: str | None
+) -> Table:
+    """`path` is a file that holds the same text, which pandas can read on several cores."""
+    if told := re.match(rb'"?sep=([ -~\t])"?\r?\n', text):  # a first line for Excel
+        separator = separator or told[1].decode()
     sample = _sample(text)
-    dialect = _dialect(sample, separator)
-    head = _head(_records(text, dialect), header)
-    layout = find_layout(head, header)
-    rows = [row for _, row in _records(b"\n".join(sample), dialect)]
-    rows += [row for line, row in head[:30] if line >= layout.start]
-    sep = dialect["delimiter"]
-    decimal = decimal or cells.decimal_mark(chain(*rows), points_are_plain=sep != ";")
+    sep = _separator(sample, separator)
+    head = _head(_records(text, sep), header)
+    layout = find_layout(head[bool(told) :], header)
+    first = [row for line, row in head if line >= layout.start]
+    above = len(head) - len(first)
+    rows = chain(first[:30], (row for _, row in _records(b"\n".join(sample), sep)))
+    decimal = decimal or cells.decimal_mark(chain.from_iterable(rows), points_are_plain=sep != ";")
+    count = _count_lines(text) - layout.start + 1
 
-    stream = BytesIO(text)
-    body = text[sum(map(len, islice(stream, layout.start - 1))) :]
-    check_size(8 * layout.width * body.count(b"\n"))
-    # A first row of our own fixes the number of columns, however short the file's first row is.
-    names = sep.join(map(str, range(layout.width))).encode() + b"\n"
-    try:
+    def parse(width: int) -> list[Array]:
+        import pandas as pd
+
+        check_size(8 * width * count)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                BytesIO(names + body),
-                **dialect | {"delimiter": r"\s+" if sep == " " else sep},
-                usecols=range(layout.width),
+                path or BytesIO(text),
+                compression=None,
+                sep=r"\s+" if sep == " " else sep,
+                skipinitialspace=True,
+                skiprows=above,
+                skip_blank_lines=False,
+                header=None,
+                names=range(width),
                 index_col=False,
+                dtype=dict.fromkeys(layout.text, object) or None,
                 decimal=decimal or ".",
                 na_values=cells.MISSING,
                 keep_default_na=False,
-                skip_blank_lines=False,
             )
-    except pd.errors.ParserError:
-        raise _open_quote(max(line for line, _ in _records(text, dialect))) from None
-    lines = _checked_lines(body, dialect, layout, len(frame))
-    return _table(layout, [np.asarray(frame[name]) for name in frame], lines, decimal)
+        return [np.asarray(frame[j]) for j in range(width)]
+
+    def one_by_one() -> list[tuple[int, int]]:
+        rows = islice(_records(text, sep), above, None)
+        return [(_check_width(line, row, layout), len(row)) for line, row in rows]
+
+    try:
+        columns = parse(max(layout.width, *map(len, first)))
+    except InputError:
+        raise
+    except ValueError:  # a longer row further down, or a quote that runs to the end
+        shapes = one_by_one()
+        try:
+            columns = parse(max(layout.width, *(width for _, width in shapes)))
+        except ValueError:
+            raise _open_quote(shapes[-1][0]) from None
+    lines = np.arange(layout.start, layout.start + count)
+    if len(columns[0]) != count:  # some cells hold line breaks
+        lines = np.array([line for line, _ in one_by_one()])
+        if len(columns[0]) != len(lines):
+            raise InputError("The quotes in the file do not pair up. Save it again as CSV.")
+    else:
+        _check_widths(text, sep, layout, columns)
+    return _table(layout, columns[: layout.width], lines, decimal)
+
+
+def _count_lines(text: bytes) -> int:
+    codes = np.frombuffer(text, np.uint8)  # in pieces, numpy is several times as fast as count()
+    ends = (np.count_nonzero(codes[at : at + 2**18] == 10) for at in range(0, len(text), 2**18))
+    return int(sum(ends)) + (not text.endswith(b"\n"))
 
 
 def _sample(text: bytes) -> list[bytes]:
@@ -91,32 +123,35 @@ def _sample(text: bytes) -> list[bytes]:
         starts = {text.rfind(b"\n", 0, at) + 1 for at in range(0, len(text), len(text) // 60)}
         stream = BytesIO(text)
         lines = [stream.readline().rstrip(b"\n") for at in sorted(starts) if stream.seek(at) >= 0]
-    return [line for line in lines if line[:1] not in b"#%@" and line.count(b'"') % 2 == 0]
+    return [line for line in lines if line[:1] not in b"#%@\r" and line.count(b'"') % 2 == 0]
 
 
-def _dialect(sample: list[bytes], separator: str | None) -> dict[str, Any]:
-    if separator is None:
+def _separator(sample: list[bytes], given: str | None) -> str:
+    if given is not None:
+        given = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+        if not (len(given) == 1 and given.isascii()) or given in '"\n\r':
+            raise InputError(f"--separator is {given!r}. Pass one character, tab or space.")
+        return given
+    # Only the shape of the lines matters, and numbers in one form are plain to see.
+    shapes = [
+        re.sub(r"\d+", "1", line[:2000].decode(errors="ignore").strip(" \r")) for line in sample
+    ]
+    shapes = [shape for shape in shapes if "1" in shape][-40:]
+    common = [mark for mark in ",|\t;" if 2 * sum(mark in shape for shape in shapes) > len(shapes)]
+    if len(common) > 1:
         import clevercsv
 
-        # Only the shape of the lines matters, and digits in one form make numbers plain to see.
-        shapes = [re.sub(r"\d+", "1", line.decode().strip(" ")) for line in sample[-40:]]
-        shapes = [shape for shape in shapes if "1" in shape]
-        common = [s for s in ",;\t|" if 2 * sum(s in shape for shape in shapes) > len(shapes)]
-        shown = "\n".join(shapes)[-20_000:]
-        found = len(common) > 1 and clevercsv.Sniffer().sniff(shown, delimiters=common)
-        separator = (found and found.delimiter) or (common[-1] if common else " ")
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
-    if len(separator.encode()) != 1 or separator in '"\n\r':
-        raise InputError(f"--separator is {separator!r}. Pass one character, tab or space.")
-    return {"delimiter": separator, "skipinitialspace": True}
+        dialect = clevercsv.Sniffer().sniff("\n".join(shapes), delimiters=common)
+        return str((dialect and dialect.delimiter) or common[-1])
+    return common[0] if common else " "
 
 
-def _records(text: bytes, dialect: dict[str, Any]) -> Iterator[Row]:
+def _records(text: bytes, sep: str) -> Iterator[Row]:
     """The cells of each row, with the line on which it starts."""
     lines: Iterator[str] = map(bytes.decode, BytesIO(text))
-    if dialect["delimiter"] == " ":
-        lines = (re.sub("^# ", "#", line.replace("\t", " ").strip(" \n")) for line in lines)
-    reader, line = csv.reader(lines, **dialect), 1
+    if sep == " ":
+        lines = (re.sub("^# ", "#", line.replace("\t", " ").strip(" \r\n")) for line in lines)
+    reader, line = csv.reader(lines, delimiter=sep, skipinitialspace=True), 1
     try:
         for row in reader:
             yield line, row
@@ -131,7 +166,7 @@ def _head(rows: Iterator[Row], header: int | None) -> list[Row]:
     for line, row in rows:
         head.append((line, row))
         plain += bool(reach(row)) and not is_comment(row) and line > (header or 0)
-        if plain == _HEAD or (plain > 40 and plain * len(row) > 10_000):
+        if plain == _HEAD or (plain > 40 and plain * len(row) > 3000):
             break
     return head
 
@@ -140,30 +175,22 @@ def _open_quote(line: int) -> InputError:
     return InputError(f"Line {line} opens a quote that is never closed. Close or remove it.")
 
 
-def _checked_lines(body: bytes, dialect: dict[str, Any], layout: Layout, count: int) -> Array:
-    """Each row's line. Pandas pads short rows and cuts long ones, so those are found here."""
-    sep = dialect["delimiter"].encode()
-    if sep == b" ":
-        widths = np.array([len(line.split()) for line in BytesIO(body)])
-    else:
-        marks = body.translate(None, bytes(set(range(256)) - set(sep + b'"\n')))
-        marks = re.sub(rb'"[^"\n]*"', b"", marks.replace(b'""', b""))
-        marks += b"" if body.endswith(b"\n") else b"\n"
-        widths = np.diff(np.flatnonzero(np.frombuffer(marks, np.uint8) == ord("\n")), prepend=-1)
-    if len(widths) == count:
-        lines = np.arange(count)
-        doubtful = np.flatnonzero((widths < layout.usual) | (widths > layout.width))
-        split = body.split(b"\n") if len(doubtful) else []
-        again = _records(b"\n".join(split[at] for at in doubtful), dialect)
-        for at, (_, row) in zip(doubtful, again, strict=False):
-            _check_width(layout.start + at, row, layout)
-    else:  # some cells hold line breaks
-        rows = _records(body, dialect)
-        lines = np.array([_check_width(layout.start + n - 1, row, layout) for n, row in rows])
-        lines -= layout.start
-    if len(lines) != count:
-        raise InputError("The quotes in the file do not pair up. Save it again as CSV.")
-    return lines + layout.start
+def _check_widths(text: bytes, sep: str, layout: Layout, columns: list[Array]) -> None:
+    """Pandas pads a short row without a word, though its cells may have shifted."""
+    last = columns[layout.usual - 1]
+    doubtful = last != last
+    if np.count_nonzero(doubtful) > 1000 and sep != " ":  # clear most by their separators
+        marks = text.translate(None, bytes(set(range(256)) - {ord(sep), *b'"\n'}))
+        shapes = marks.split(b"\n")[layout.start - 1 :][: len(last)]
+        bare = {shape: re.sub(rb'"[^"]*"?', b"", shape) for shape in set(shapes)}
+        short = {shape for shape in bare if len(bare[shape]) + 1 < layout.usual}
+        doubtful &= [shape in short for shape in shapes] if short else False
+    for extra in columns[layout.width :]:
+        doubtful |= extra == extra
+    lines = BytesIO(text)
+    for before, line in pairwise([0, *(layout.start + np.flatnonzero(doubtful))]):
+        for _, row in _records(next(islice(lines, line - before - 1, None)), sep):
+            _check_width(line, row, layout)
 
 
 def _check_width(line: int, row: Sequence[Any], layout: Layout) -> int:
@@ -181,7 +208,7 @@ def from_workbook(
 ) -> Table:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(BytesIO(raw))
+    book = CalamineWorkbook.from_filelike(BytesIO(raw), load_merged_cells=False)
     sheets, notes = book.sheet_names, []
     rows_of = cache(lambda name: book.get_sheet_by_name(name).to_python(skip_empty_area=False))
     if sheet is not None:
@@ -209,17 +236,21 @@ def _table(layout: Layout, columns: list[Array], lines: Array, decimal: str | No
     """Name the columns, and drop the rows that are no data: blanks, remarks, totals."""
     notes = list(layout.notes)
     header = layout.header or [""] * len(columns)
-    filled = sum((column == column for column in columns), np.zeros(len(lines), np.int32))
-    keep = filled > 0
-    remarks = set()
-    if layout.usual > 1:
-        lone = np.flatnonzero(filled == 1)
-        remarks = {i for c in columns if c.dtype == object for i in lone if _is_remark(c[i])}
+    keep = np.ones(len(lines), bool)
+    bare, filled = np.arange(len(lines)), np.zeros(len(lines), np.int8)
+    for k, column in enumerate(sorted(columns, key=lambda column: column.dtype == object)):
+        part = column if k < 2 else column[bare]
+        filled += part == part
+        if k:  # only the rows with at most one cell so far are looked at again
+            bare, filled = bare[filled < 2], filled[filled < 2]
+    keep[bare[filled == 0]] = False
+    lone = bare[filled == 1] if layout.usual > 1 else []
+    remarks: set[Any] = {i for c in columns if c.dtype == object for i in lone if _is_remark(c[i])}
     if layout.header and all(c.dtype == object for c, n in zip(columns, header, strict=True) if n):
         j = next(j for j, name in enumerate(header) if name)
         repeats = [i for i, cell in enumerate(columns[j]) if str(cell).strip() == header[j]]
         remarks |= {i for i in repeats if tidy(columns[-1][i]) == header[-1]}
-    last = np.flatnonzero(keep)[-3:]
+    last = [i for i in range(max(0, len(lines) - 100), len(lines)) if keep[i]][-3:]
     for column in (column for column in columns if column.dtype == object):
         totals = (i for i in last if _TOTAL.fullmatch(folded(column[i])))
         remarks |= {i for i in totals if np.count_nonzero(column == column[i]) == 1}
