@@ -1,23 +1,75 @@
 """The four classic kernels on vectors."""
 
 import math
+from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
-from qpsvm.arrays import Array, Points, dense, median_row, positive, shifted, squared_norms
+from qpsvm.arrays import Array, Points, dense, positive, squared_norms
 from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
 
+if TYPE_CHECKING:
+    from qpsvm.kernels.fused import Fused
 
-class _OfDot(Kernel):
-    """A polynomial in x·z."""
+# Up to this many multiply-adds, numpy is done before numba could be imported.
+_SMALL = 2**21
+_ROWS_AT_ONCE = 2**22  # in entries of X, which the compiled loop needs a copy of
+
+
+class VectorKernel(Kernel):
+    """A kernel that the compiled loop knows. Small calls are left to numpy."""
+
+    @property
+    @abstractmethod
+    def formula(self) -> tuple[str, float, float, int]:
+        """The kernel as (kind, γ, r, p)."""
+
+    @abstractmethod
+    def _plain(self, X: Points, Z: Points) -> Array: ...
+
+    def fused(self, Z: Points) -> "Fused":
+        """The centres Z made ready for many blocks and products."""
+        from qpsvm.kernels.fused import Fused
+
+        return Fused(*self.formula, Z)
 
     def matrix(self, X: Points, Z: Points) -> Array:
-        return np.asarray(self.of_dot(dense(X @ Z.T)))
+        if _small(X, Z):
+            return self._plain(dense(X), dense(Z))
+        fused, rows, columns = self.fused(X), np.arange(X.shape[0]), np.arange(Z.shape[0])
+        return fused.block(rows, columns, np.float64, fused.table(Z))[:, : len(columns)]
+
+    def apply(self, X: Points, Z: Points, coef: Array) -> Array:
+        if _small(X, Z):
+            return np.asarray(self._plain(dense(X), dense(Z)) @ coef)
+        fused, columns, parts = self.fused(Z), np.arange(Z.shape[0]), []
+        step = max(1024, _ROWS_AT_ONCE * X.shape[0] // max(1, X.size))
+        for start in range(0, X.shape[0], step):
+            part = X[start : start + step]
+            rows = np.arange(part.shape[0])
+            parts.append(fused.product(rows, columns, coef, np.float64, fused.table(part)))
+        return np.concatenate(parts)
+
+
+def _small(X: Points, Z: Points) -> bool:
+    """Whether the job is tiny, or so thin that laying out the points would cost more than it."""
+    (n, d), m = X.shape, Z.shape[0]
+    if sparse.issparse(X) or sparse.issparse(Z):
+        return bool(n * m * (d + 16) <= _SMALL and (n + m) * d <= _SMALL // 32)
+    return bool(n * m * (d + 16) <= _SMALL or min(n, m) <= 4)
+
+
+class _OfDot(VectorKernel):
+    """A polynomial in x·z."""
+
+    def _plain(self, X: Points, Z: Points) -> Array:
+        return np.asarray(self.of_dot(X @ Z.T))
 
     def diagonal(self, X: Points) -> Array:
         return np.asarray(self.of_dot(squared_norms(X)))
@@ -31,11 +83,19 @@ class Linear(_OfDot):
     def valid(self) -> bool:
         return True
 
+    @property
+    def formula(self) -> tuple[str, float, float, int]:
+        return "poly", 1, 0, 1
+
     def of_dot(self, dot: Any, number: Any = float) -> Any:
         return dot
 
+    def matrix(self, X: Points, Z: Points) -> Array:
+        either_sparse = sparse.issparse(X) or sparse.issparse(Z)
+        return super().matrix(X, Z) if either_sparse else self._plain(X, Z)
+
     def apply(self, X: Points, Z: Points, coef: Array) -> Array:
-        return np.asarray(X @ (Z.T @ coef))
+        return dense(X @ dense(Z.T @ coef))
 
     def feature_count(self, d: int) -> int:
         return d
@@ -64,6 +124,10 @@ class Polynomial(_OfDot):
     @property
     def valid(self) -> bool:
         return self.coef0 >= 0
+
+    @property
+    def formula(self) -> tuple[str, float, float, int]:
+        return "poly", self.gamma, self.coef0, self.degree
 
     def of_dot(self, dot: Any, number: Any = float) -> Any:
         return (number(self.gamma) * dot + number(self.coef0)) ** self.degree
@@ -95,7 +159,7 @@ class Polynomial(_OfDot):
 
 
 @dataclass(frozen=True)
-class RBF(Kernel):
+class RBF(VectorKernel):
     """K(x, z) = exp(−γ‖x − z‖²)."""
 
     gamma: float = 1.0
@@ -111,12 +175,14 @@ class RBF(Kernel):
     def strictly_definite(self) -> bool:
         return True
 
-    def matrix(self, X: Points, Z: Points) -> Array:
-        # ‖x‖² − 2x·z + ‖z‖² cancels far from the origin, so move the origin into the data.
-        origin = median_row(Z)
-        X, Z = shifted(X, origin), shifted(Z, origin)
-        squared = squared_norms(X)[:, None] - 2 * dense(X @ Z.T) + squared_norms(Z)
-        return np.asarray(np.exp(-self.gamma * np.maximum(squared, 0)))
+    @property
+    def formula(self) -> tuple[str, float, float, int]:
+        return "rbf", self.gamma, 0, 0
+
+    def _plain(self, X: Points, Z: Points) -> Array:
+        from scipy.spatial.distance import cdist
+
+        return np.asarray(np.exp(-self.gamma * cdist(X, Z, "sqeuclidean")))
 
     def diagonal(self, X: Points) -> Array:
         return np.ones(X.shape[0])
@@ -126,7 +192,7 @@ class RBF(Kernel):
 
 
 @dataclass(frozen=True)
-class Sigmoid(Kernel):
+class Sigmoid(VectorKernel):
     """K(x, z) = tanh(γ x·z + r). Often indefinite, so convexity is tested on the data."""
 
     gamma: float = 1.0
@@ -135,8 +201,12 @@ class Sigmoid(Kernel):
     def __post_init__(self) -> None:
         _check(self.gamma, self.coef0)
 
-    def matrix(self, X: Points, Z: Points) -> Array:
-        return np.asarray(np.tanh(self.gamma * dense(X @ Z.T) + self.coef0))
+    @property
+    def formula(self) -> tuple[str, float, float, int]:
+        return "sigmoid", self.gamma, self.coef0, 0
+
+    def _plain(self, X: Points, Z: Points) -> Array:
+        return np.asarray(np.tanh(self.gamma * (X @ Z.T) + self.coef0))
 
     def diagonal(self, X: Points) -> Array:
         return np.asarray(np.tanh(self.gamma * squared_norms(X) + self.coef0))

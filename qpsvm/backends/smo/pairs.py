@@ -1,36 +1,70 @@
-"""The compiled pair steps."""
+"""The compiled pair steps: Platt (1998), with the second-order choice of Fan et al. (2005)."""
+
+# mypy: allow-untyped-defs
 
 import numpy as np
-from numba import njit
+
+from qpsvm.kernels.simd import compiled, ranked
 
 
-@njit(cache=True, nogil=True)
-def pair_steps(Q, beta, pull, low, high, tol, max_steps):  # type: ignore[no-untyped-def]
-    """Second-order pair steps on a stored block. Returns (steps, i, j, unclipped step)."""
-    last_i, last_j, wanted = -1, -1, 0.0
-    for steps in range(max_steps):
-        i, top = -1, -np.inf
-        for k in range(len(beta)):
-            if beta[k] < high[k] and pull[k] > top:
-                i, top = k, pull[k]
-        j, bottom, best = -1, np.inf, 0.0
-        for k in range(len(beta)):
-            if beta[k] > low[k] and pull[k] < top:
-                bottom = min(bottom, pull[k])
-                gain = (top - pull[k]) ** 2 / max(Q[i, i] + Q[k, k] - 2 * Q[i, k], 1e-100)
-                if gain > best:
-                    j, best = k, gain
-        if j < 0 or top - bottom <= tol:
-            return steps, last_i, last_j, wanted
-        curvature = Q[i, i] + Q[j, j] - 2 * Q[i, j]
-        wanted = (top - pull[j]) / curvature if curvature > 0 else np.inf
-        room_i, room_j = high[i] - beta[i], beta[j] - low[j]
-        step = min(wanted, room_i, room_j)
-        if step > 1e100:
-            return -1, i, j, wanted
-        beta[i] = high[i] if step == room_i else beta[i] + step
-        beta[j] = low[j] if step == room_j else beta[j] - step
-        for k in range(len(beta)):
-            pull[k] -= step * (Q[i, k] - Q[j, k])
-        last_i, last_j = i, j
-    return max_steps, last_i, last_j, wanted
+@compiled
+def pair_steps(Q, rows, beta, pull, low, high, level, tol, max_steps):
+    """Move beta[rows] two at a time until no pair of them violates by more than tol.
+
+    Q is their block of the Hessian, and sets the precision of the search; beta is always float64.
+    `level` is a typical pull, taken off to keep digits. Returns (steps, i, j, unclipped step) with
+    the last pair as positions in rows. The step is −1 if that pair could move for ever.
+    """
+    real, width = Q.dtype.type, Q.shape[1]
+    work = np.empty((4, width), Q.dtype)
+    # rise and fall are 0 for a variable with room to move that way, and −∞ for one without.
+    p, rise, fall, diagonal = work[0], work[1], work[2], work[3]
+    for k in range(width):
+        p[k], rise[k], fall[k], diagonal[k] = 0, -np.inf, -np.inf, 0
+    for k, row in enumerate(rows):
+        p[k], diagonal[k] = pull[row] - level, Q[k, k]
+        rise[k] = 0 if beta[row] < high[row] else -np.inf
+        fall[k] = 0 if beta[row] > low[row] else -np.inf
+    lowest = ranked(real(-np.inf), 0)
+    i, j, step, wanted, steps = 0, 0, 0.0, 0.0, 0
+    while steps < max_steps:
+        best, length = lowest, real(step)
+        for k in range(width):
+            p[k] -= length * (Q[i, k] - Q[j, k])
+            best = max(best, ranked(p[k] + rise[k], k))
+        i = best & 4095
+        top, own, best, worst = p[i] + rise[i], diagonal[i], lowest, lowest
+        for k in range(width):
+            slope = top - p[k] + fall[k]
+            curvature = max(own + diagonal[k] - real(2) * Q[i, k], real(1e-30))
+            best = max(best, ranked(slope * abs(slope) / curvature, k))
+            worst = max(worst, ranked(slope, k))
+        j, k = best & 4095, worst & 4095
+        if not top - p[k] + fall[k] > tol:
+            break
+        if not top - p[j] + fall[j] > 0:  # every gain underflowed
+            j = k
+        a, b = rows[i], rows[j]
+        bend = np.float64(own) + diagonal[j] - 2.0 * Q[i, j]
+        wanted = (top - p[j]) / bend if bend > 0 else np.inf
+        room_a, room_b = high[a] - beta[a], beta[b] - low[b]
+        step = min(wanted, room_a, room_b)
+        if not step < 1e100:
+            return steps, i, j, -1.0
+        beta[a] = high[a] if step == room_a else min(beta[a] + step, high[a])
+        beta[b] = low[b] if step == room_b else max(beta[b] - step, low[b])
+        rise[i], fall[i] = 0 if beta[a] < high[a] else -np.inf, 0 if beta[a] > low[a] else -np.inf
+        rise[j], fall[j] = 0 if beta[b] < high[b] else -np.inf, 0 if beta[b] > low[b] else -np.inf
+        steps += 1
+    return steps, i, j, wanted
+
+
+@compiled
+def survey(rows, beta, pull, low, high, sides):
+    """See `Iterate.sides`."""
+    up = down = -np.inf
+    for k, row in enumerate(rows):
+        sides[0, k] = pull[row] if beta[row] < high[row] else -np.inf
+        sides[1, k] = -pull[row] if beta[row] > low[row] else -np.inf
+        up, down = max(up, sides[0, k]), max(down, sides[1, k])
+    return up, down
