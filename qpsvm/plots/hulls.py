@@ -8,8 +8,9 @@ from scipy.spatial import ConvexHull, QhullError
 
 from qpsvm.arrays import Array
 from qpsvm.kernels import Linear
-from qpsvm.plots.margin import class_labels
-from qpsvm.plots.sketch import COLOURS, DASHED, RED, Sketch
+from qpsvm.plots.margin import Layout, class_labels
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import COLOURS, DASHED, RED
 from qpsvm.plots.views import Plane, Show, frame, leading
 from qpsvm.solving.separability import HullWitness
 from qpsvm.text import row_list
@@ -52,10 +53,10 @@ class Witness:
             f"can have it on both sides.{view}{'.' * bool(view)}"
         )
 
-    def draw(self, sketch: Sketch) -> list[str]:
+    def draw(self, sketch: Sketch) -> Layout:
         problem, plane, rows = self.witness.problem, self.plane, self.witness.rows
         positive = problem.sign > 0
-        xy = plane.xy if plane else leading(problem, 2)
+        xy = plane.xy if plane else leading(problem.Q.kernel, problem.Q.X, 2)
         names = plane.names if plane else [f"feature space, direction {k}" for k in (1, 2)]
         if xy.shape[1] == 1:  # the hulls are intervals: give each class its own level
             xy, names = np.c_[xy, problem.sign], [names[0], "y"]
@@ -76,4 +77,4 @@ class Witness:
         sketch.line(
             means, "in both hulls: not separable", "common", lw=0, color=RED, zorder=5, **star
         )
-        return names
+        return Layout(xy, names)

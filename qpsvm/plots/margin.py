@@ -2,20 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from qpsvm.arrays import Array
 from qpsvm.formulations.one_class import OneClass
 from qpsvm.kernels import Linear
 from qpsvm.kernels.supplied import Function
-from qpsvm.plots.sketch import COLOURS, DASHED, INK, Sketch, short, tint
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import COLOURS, DASHED, INK, number, plain_ticks, short, tint
 from qpsvm.plots.views import Plane, Show, frame, grid, leading, limits
 from qpsvm.solution import Problem, Solution
 
-_WIDEST = 30  # past this |f|, a linear axis would squeeze the margin into a line
+_WIDEST = 15  # past this |f|, a linear axis would leave the margin too narrow to look into
+
+
+class Layout(NamedTuple):
+    """Where a view has put things."""
+
+    xy: Array
+    names: list[str]
+    feet: Array | None = None  # where each point's slack ends, on its margin
+    crossings: Array | None = None  # [k, end, (x, y)]: segments straight across the margin
 
 
 def class_labels(problem: Problem) -> list[str]:
@@ -35,6 +45,17 @@ def mark_support(sketch: Sketch, solution: Solution, xy: Array) -> None:
     sketch.rings(xy[bounded], "bounded SV", "bounded", marker="s")
 
 
+def clearest(sketch: Sketch, segments: Array, xy: Array) -> Array | None:
+    """Of some segments, the one in view that is farthest from the points."""
+    page = (sketch.ax.transScale + sketch.ax.transLimits).transform
+    ends = page(segments.reshape(-1, 2)).reshape(-1, 2, 2)
+    stops = ends[:, :1] + np.linspace(0, 1, 5)[:, None] * np.diff(ends, axis=1)
+    apart = np.linalg.norm(stops[:, :, None] - page(xy[:: len(xy) // 2000 + 1]), axis=-1)
+    clear = np.minimum(apart.min(axis=(1, 2)), (0.5 - abs(ends - 0.5)).min(axis=(1, 2)) * 2)
+    long = np.linalg.norm(np.diff(ends[0], axis=0) * sketch.room) > 1.5 * sketch.em
+    return segments[clear.argmax()] if long and clear.max() > 0 else None
+
+
 @dataclass(frozen=True, eq=False)
 class Margin:
     """One feature gives the curve of f, two its level lines, and more have f as an axis."""
@@ -42,6 +63,7 @@ class Margin:
     solution: Solution
     show: Show = None
     clusters: Array | None = None  # for one class: a number per point, negative for outliers
+    tinted: bool = True
 
     @cached_property
     def plane(self) -> Plane | None:
@@ -69,38 +91,58 @@ class Margin:
         return [0.0] if self.single else [-1.0, 0.0, 1.0]
 
     @property
-    def note(self) -> str:
-        lines = "The solid line is f = 0" + ", the dashed lines are f = ±1" * (not self.single)
-        if self.flat:
-            lines = "Here w = 0, so f is constant and there is no boundary"
-        if self.plane:
-            return f"{lines}. {self.plane.note}"
-        return (
-            f"{lines}. Each point stands at its own value of f, so the margins are true; upward "
-            "is the leading principal direction orthogonal to w"
-            + ("." if self.linear else " in feature space.")
-            + " The scale of f is logarithmic beyond ±1." * self._squeezed
-        )
+    def squeezed(self) -> bool:
+        """Whether f is an axis, and logarithmic beyond ±1."""
+        on_axis = not (self.plane and self.plane.columns[1:])
+        return on_axis and not self.single and bool(abs(self.f).max() > _WIDEST)
 
     @property
-    def _squeezed(self) -> bool:
-        return not self.single and bool(abs(self.f).max() > _WIDEST)
+    def note(self) -> str:
+        space = "" if self.linear else " in feature space"
+        if self.flat:
+            notes = ["Here w = 0, so f is constant and there is no boundary."]
+        elif self.single:
+            notes = ["The solid line is f = 0."]
+        else:
+            notes = [
+                "The solid line is f = 0 and the dashed lines are f = ±1; the margin's width"
+                f"{space} is 2/‖w‖ = {number(self.solution.margin_width, 4)}."
+            ]
+        notes.append(
+            self.plane.note
+            if self.plane
+            else "The points are projected on w, so the margins are true, and on their leading "
+            f"principal direction orthogonal to w{space}."
+        )
+        return " ".join([*notes, "The scale of f is logarithmic beyond ±1." * self.squeezed])
 
-    def draw(self, sketch: Sketch) -> list[str]:
-        """Draw it, and return the names of the axes."""
-        plane, solution = self.plane, self.solution
-        view = self._scores if not plane else self._field if plane.columns[1:] else self._curve
-        xy, feet, across, names = view(sketch)
+    def view(self, sketch: Sketch) -> Layout:
+        """Draw all that lies behind the points."""
+        if not self.plane:
+            return self._scores(sketch)
+        return (self._field if self.plane.columns[1:] else self._curve)(sketch, self.plane)
+
+    def marks(self, sketch: Sketch, at: Layout) -> None:
+        """Draw the points, the support vectors and the slack."""
         lines, sketch.entries = sketch.entries, []
-        sketch.points(xy, *self._groups())
-        mark_support(sketch, solution, xy)
+        sketch.points(at.xy, *self._groups())
+        mark_support(sketch, self.solution, at.xy)
         sketch.entries += lines
-        if feet is not None:
-            short_of = solution.slack > 0
-            sketch.segments(xy[short_of], feet[short_of], "slack ξ", "slack")
-        if not self.single:
-            self._width(sketch, xy, across)
-        return names
+        if at.feet is not None:
+            inside = self.solution.slack > 0
+            sketch.segments(at.xy[inside], at.feet[inside], "slack ξ", "slack")
+
+    def draw(self, sketch: Sketch) -> Layout:
+        self.marks(sketch, at := self.view(sketch))
+        if self.flat:
+            sketch.key("w = 0: no boundary", ls="")
+        elif not self.single:
+            across = None if at.crossings is None else clearest(sketch, at.crossings, at.xy)
+            if across is not None:
+                sketch.arrow(*across, name="width")
+            label = f"width 2/‖w‖ = {number(self.solution.margin_width)}"
+            sketch.key(label, marker="$↔$", ls="", color=INK, ms=1.1 * sketch.em, mew=0)
+        return at
 
     def _groups(self) -> tuple[Array, list[str]]:
         problem = self.solution.problem
@@ -109,37 +151,20 @@ class Margin:
         if self.clusters is None:
             outside = self.solution.slack > 0
             return outside, [f"inlier ({(~outside).sum():,})", f"outlier ({outside.sum():,})"]
-        names, groups = np.unique(self.clusters, return_inverse=True)
-        labels = ["outlier" if name < 0 else f"cluster {name}" for name in names]
-        return groups, labels if len(labels) <= 12 else [""] * len(labels)
-
-    def _width(self, sketch: Sketch, xy: Array, across: Array | None) -> None:
-        """The width in the legend, and an arrow on whichever crossing is farthest from the points."""
-        label = f"width {self.solution.margin_width:.3g}"
-        if self.flat:
-            return sketch.key("w = 0: no boundary", ls="")
-        if across is not None:
-            page = (sketch.ax.transScale + sketch.ax.transLimits).transform
-            ends = page(across.reshape(-1, 2)).reshape(-1, 2, 2)
-            stops = ends[:, :1] + np.linspace(0, 1, 5)[:, None] * np.diff(ends, axis=1)
-            near = page(xy[:: len(xy) // 2000 + 1])
-            clear = np.linalg.norm(stops[:, :, None] - near, axis=-1).min(axis=(1, 2))
-            clear[(abs(ends - 0.5) > 0.47).any(axis=(1, 2))] = -1
-            length = np.linalg.norm(np.diff(ends[0], axis=0) * sketch.room)
-            if clear.max() > 0 and length > 1.5 * sketch.em:
-                sketch.arrow(*across[clear.argmax()], name="width")
-                return sketch.key(label, marker="$↔$", ls="", color=INK, ms=1.2 * sketch.em, mew=0)
-        return sketch.key(label, ls="")
+        names = sorted(np.unique(self.clusters), key=lambda name: name < 0)
+        groups = np.argsort(names)[np.unique(self.clusters, return_inverse=True)[1]]
+        return groups, ["outlier" if name < 0 else f"cluster {name}" for name in names]
 
     def _background(self, sketch: Sketch, nodes: Array, f: Array) -> None:
         """Tint each side, more lightly within the margin, and draw the level lines of f."""
-        low, high = COLOURS[:2]
-        tints = [tint(low, 0.13), tint(low, 0.04), tint(high, 0.05), tint(high, 0.16)]
-        tints = [tint(high, 0), tints[0]] if self.single else tints
-        x, y, reach = nodes[..., 0], nodes[..., 1], abs(f).max() + 2
-        if self.flat and self.plane and self.plane.columns[1:]:
+        if self.flat and not np.ptp(f) > 1e-6:
             return
-        sketch.ax.contourf(x, y, f, [-reach, *self.levels, reach], colors=tints, zorder=0)
+        low, high = COLOURS[:2]
+        tints = [tint(low, 0.11), tint(low, 0.035), tint(high, 0.04), tint(high, 0.13)]
+        tints = [tint(high, 0), tints[0]] if self.single else tints
+        x, y, reach = nodes[..., 0], nodes[..., 1], 2 * abs(f).max() + 2
+        if self.tinted:
+            sketch.ax.contourf(x, y, f, [-reach, *self.levels, reach], colors=tints, zorder=0)
         sliced = " (slice)" * bool(self.plane and not self.plane.whole)
         for name, levels, width, dashes, label in (
             ("boundary", [0.0], 1.5, "-", "boundary f = 0"),
@@ -150,73 +175,72 @@ class Margin:
                 sketch.ax.contour(x, y, f, levels, linestyles=[dashes], **style).set_gid(name)
                 sketch.key(label + sliced, color=INK, lw=width * sketch.pen, ls=dashes)
 
-    def _field(self, sketch: Sketch) -> tuple[Array, Array | None, Array | None, list[str]]:
-        plane, solution = self.plane, self.solution
-        assert plane is not None
-        xy = plane.xy
-        box = plane.frame(sketch, 0.08 if len(xy) > 15 else 0.25)
+    def _field(self, sketch: Sketch, plane: Plane) -> Layout:
+        solution, xy = self.solution, plane.xy
+        box = plane.frame(sketch)
         # Interpolation is exact for a linear f. Otherwise the nodes include the free vectors.
-        nodes = grid(box, 2) if self.linear else grid(box, resolution(solution), xy[solution.free])
+        nodes = grid(box, 2) if self.linear else grid(box, self._resolution, xy[solution.free])
         f = plane.evaluate(solution.decision_function, nodes.reshape(-1, 2))
         self._background(sketch, nodes, f.reshape(nodes.shape[:2]))
         if not (self.linear and plane.whole) or self.flat or solution.w is None:
-            return xy, None, None, plane.names
+            return Layout(xy, plane.names)
         w = solution.w[plane.columns]
         step = w / (w @ w) * plane.scale  # the shortest move that raises f by 1
         feet = xy + np.outer(solution.problem.sign * solution.slack, step)
-        diagonal = np.linspace(-0.5, 0.5, 61) * np.linalg.norm(np.diff(box, axis=0) / plane.scale)
-        along = np.array([-w[1], w[0]]) / np.linalg.norm(w) * plane.scale
-        middles = box.mean(axis=0) - f.mean() * step + np.outer(diagonal, along)
-        across = middles[:, None] + np.array([-step, step]) if plane.equal else None
-        return xy, feet, across, plane.names
+        middles = plane.along(w, box.mean(axis=0) - f.mean() * step, box)
+        crossings = middles[:, None] + np.array([-step, step]) if plane.equal else None
+        return Layout(xy, plane.names, feet, crossings)
 
-    def _curve(self, sketch: Sketch) -> tuple[Array, Array, None, list[str]]:
-        plane, problem = self.plane, self.solution.problem
-        assert plane is not None
-        xy = np.column_stack([plane.xy, self.f])
-        x = np.union1d(np.linspace(*limits(xy[:, 0]), 400), xy[self.solution.free[:400], 0])
-        curve = np.column_stack([x, plane.evaluate(self.solution.decision_function, x[:, None])])
-        heights = limits(np.r_[curve[:, 1], self.levels])
-        sketch.ax.set(xlim=x[[0, -1]], ylim=heights)
-        nodes = grid(np.column_stack([x[[0, -1]], heights]), 2)
-        self._background(sketch, nodes, nodes[..., 1])
-        sketch.line(curve, "f(x)", "f", lw=1.8, color=COLOURS[2], zorder=2.6)
-        if self._squeezed:
-            _squeeze(sketch.ax, "y", curve[:, 1])
-        feet = np.column_stack([xy[:, 0], problem.sign * problem.target])
-        return xy, feet, None, [plane.names[0], "f(x)"]
+    @property
+    def _resolution(self) -> int:
+        """How many nodes a side of the grid can afford."""
+        budget = 3e5 if isinstance(self.solution.problem.kernel, Function) else 1e8
+        return int(np.clip((budget / max(1, len(self.solution.support))) ** 0.5, 60, 200))
 
-    def _scores(self, sketch: Sketch) -> tuple[Array, Array, Array, list[str]]:
+    def _curve(self, sketch: Sketch, plane: Plane) -> Layout:
+        problem, xy = self.solution.problem, np.c_[plane.xy, self.f]
+        x = np.union1d(np.linspace(*limits(xy[:, 0]), 400), xy[self.solution.support[:400], 0])
+        f = plane.evaluate(self.solution.decision_function, x[:, None])
+        box = frame(sketch, np.c_[x[[0, -1]], self._axis_of_f(sketch, "y", f)], pad=0)
+        self._background(sketch, nodes := grid(box, 2), nodes[..., 1])
+        sketch.line(np.c_[x, f], "f(x)", "f", lw=1.8, color=COLOURS[2], zorder=2.6)
+        names = [plane.names[0], "f(x)" + " (logarithmic beyond ±1)" * self.squeezed]
+        return Layout(xy, names, np.c_[xy[:, 0], problem.sign * problem.target])
+
+    def _scores(self, sketch: Sketch) -> Layout:
         problem, f = self.solution.problem, self.f
-        up = leading(problem, 1, None if self.flat else f * self.solution.margin_width / 2)[:, 0]
-        xy = np.column_stack([f, up])
-        box = np.column_stack([limits(np.r_[f, self.levels], 0.04), limits(up, 0.06)])
-        frame(sketch, box, pad=0)
-        nodes = grid(box, 2)
-        self._background(sketch, nodes, nodes[..., 0])
-        if self._squeezed:
-            _squeeze(sketch.ax, "x", f)
-        elif not self.single:
-            ticks = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True).tick_values(*box[:, 0])
-            roomy = sketch.room[0] / np.ptp(box[:, 0]) > 1.8 * sketch.em
-            ticks = np.union1d(ticks, self.levels if roomy else [0])
-            sketch.ax.set_xticks(ticks[(ticks >= box[0, 0]) & (ticks <= box[1, 0])])
-        feet = np.column_stack([problem.sign * problem.target, up])
-        across = np.array([[[-1, y], [1, y]] for y in np.linspace(*box[:, 1], 61)])
+        on_w = None if self.flat else f * self.solution.margin_width / 2
+        up = leading(problem.Q.kernel, problem.Q.X, 1, on_w)[:, 0]
+        box = frame(sketch, np.c_[self._axis_of_f(sketch, "x", f), limits(up, 0.05)], pad=0)
+        self._background(sketch, nodes := grid(box, 2), nodes[..., 0])
         name = f"f(x) = w·{'x' if self.linear else 'φ(x)'} + b"
-        return xy, feet, across, [name, "leading direction orthogonal to w"]
+        return Layout(
+            np.c_[f, up],
+            [
+                name + "  (logarithmic beyond ±1)" * self.squeezed,
+                "leading direction orthogonal to w",
+            ],
+            np.c_[problem.sign * problem.target, up],
+            np.array([[[-1, y], [1, y]] for y in np.linspace(*box[:, 1], 61)]),
+        )
 
-
-def resolution(solution: Solution) -> int:
-    """How many nodes a side of the grid can afford."""
-    budget = 3e5 if isinstance(solution.problem.kernel, Function) else 1e8
-    return int(np.clip((budget / max(1, len(solution.support))) ** 0.5, 60, 200))
-
-
-def _squeeze(ax: Any, axis: str, f: Array) -> None:
-    """Linear within the margin, logarithmic beyond it."""
-    decades = np.log10(abs(f).max())
-    getattr(ax, f"set_{axis}scale")("symlog", linthresh=1, linscale=decades / 4)
-    ax.set(**{f"{axis}lim": (1.5 * min(f.min(), -1), 1.5 * max(f.max(), 1))})
-    spelled = FuncFormatter(lambda value, _: f"{value:g}".replace("-", "−"))
-    getattr(ax, f"{axis}axis").set_major_formatter(spelled)
+    def _axis_of_f(self, sketch: Sketch, name: str, f: Array) -> Array:
+        """Scale and tick an axis for these values of f, and return its ends."""
+        axis, ends = getattr(sketch.ax, f"{name}axis"), limits(np.r_[f, self.levels], 0.05)
+        if self.single:
+            return ends
+        length = sketch.room["xy".index(name)] / sketch.em
+        if self.squeezed:
+            ends = 1.25 * np.array([min(f.min(), -1.5), max(f.max(), 1.5)])
+            decades = np.log10(abs(ends)).sum()
+            scale = {"linthresh": 1, "linscale": decades / 5, "subs": range(2, 10)}
+            getattr(sketch.ax, f"set_{name}scale")("symlog", **scale)
+            far = 10.0 ** np.arange(0, decades, np.ceil(6 * decades / length))
+            far = np.outer(far, [1, 3] if length > 12 * decades else [1]).ravel()
+            ticks = np.r_[-far, 0, far]
+            plain_ticks(axis)
+        else:
+            ticks = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True).tick_values(*ends)
+            ticks = np.r_[ticks, self.levels if length > 2.2 * np.ptp(ends) else [0]]
+        axis.set_ticks(np.unique(ticks[(ticks >= ends[0]) & (ticks <= ends[1])]))
+        return ends

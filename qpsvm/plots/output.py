@@ -1,6 +1,9 @@
 """Figures that need no window, and their way to the disk."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,6 +27,7 @@ SIZES = {
 # Without dates, the same figure is the same file.
 _METADATA: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_PIXELS = 10**8
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def measure(size: Size, font_size: float | None = None) -> tuple[float, float, float]:
@@ -55,7 +59,7 @@ def new_figure(
 ) -> tuple[Figure, Any]:
     """A figure and its axes, like `pyplot.subplots` but unknown to pyplot."""
     width, height, font_size = measure(size, font_size)
-    figure = Figure((width, height), layout="constrained", facecolor="white")
+    figure = Figure((width, height), layout="compressed", facecolor="white")
     FigureCanvasAgg(figure)
     axes = figure.subplots(*shape, **subplots)
     for ax in figure.axes:
@@ -82,13 +86,26 @@ def write(
         format = file_format(path)
         with files.atomic(path) as scratch, scratch.open("wb") as stream:
             return write(figure, stream, dpi=dpi, format=format)
+    dpi, metadata = resolution(figure, dpi), _METADATA[file_format(f"_.{format}")]
+    with embedded_fonts():
+        return figure.savefig(path, format=format, dpi=dpi, metadata=metadata)
+
+
+def resolution(figure: Figure, dpi: float | None, frames: int = 1) -> float:
+    """The dots per inch, checked; by default, those for 1,500 along the longer side."""
     width, height = figure.get_size_inches()
-    dpi = 1500 / max(width, height) if dpi is None else dpi
+    dpi = max(30, 1500 / max(width, height)) if dpi is None else dpi
     if not dpi >= 30:
         raise InputError(f"dpi is {dpi:g}. Pass at least 30.")
-    if width * height * dpi**2 > _MOST_PIXELS:
+    if frames * width * height * dpi * dpi > _MOST_PIXELS:
         raise TooLarge(f"The figure would pass {_MOST_PIXELS:,} pixels. Lower dpi or the size.")
-    # Publishers refuse matplotlib's default Type 3 fonts. SVG text becomes outlines.
-    with mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "qpsvm"}):
-        figure.savefig(path, format=format, dpi=dpi, metadata=_METADATA[file_format(f"_.{format}")])
-    return None
+    return float(dpi)
+
+
+@contextmanager
+def embedded_fonts() -> Iterator[None]:
+    """Publishers refuse matplotlib's default Type 3 fonts. SVG text becomes outlines."""
+    # These can only be set globally, so threads take turns, lest one restore the other's.
+    settings: Any = {"pdf.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "qpsvm"}
+    with _ONE_AT_A_TIME, mpl.rc_context(settings | {"savefig.bbox": "standard"}):
+        yield

@@ -2,35 +2,34 @@
 
 import os
 from collections.abc import Sequence
-from typing import IO, Any, Protocol
+from typing import IO, Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from qpsvm.arrays import Array
 from qpsvm.errors import InputError
 from qpsvm.formulations.one_class import OneClass
 from qpsvm.formulations.regression import Regression
+from qpsvm.formulations.weston_watkins import WestonWatkins
 from qpsvm.plots.hulls import Witness
+from qpsvm.plots.labels import label_points
 from qpsvm.plots.margin import Margin
 from qpsvm.plots.output import Size, new_figure, write
 from qpsvm.plots.regions import Regions
 from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import number
 from qpsvm.plots.tube import Constraints, Tube
 from qpsvm.plots.views import Show
 from qpsvm.solution import Solution
+from qpsvm.solution.solution import spell
 from qpsvm.solving.separability import HullWitness
 from qpsvm.text import count
+from qpsvm.verify.comparison import Comparison, PairwiseComparison
 
-Result = Solution | HullWitness | Sequence[Solution]
-
-
-class Picture(Protocol):
-    @property
-    def note(self) -> str:
-        """How to read it, and any projection."""
-
-    def draw(self, sketch: Sketch) -> list[str]:
-        """Draw it, and return the names of the axes."""
+Result = Solution | HullWitness | Sequence[Solution] | Comparison | PairwiseComparison
+Picture = Margin | Witness | Tube | Regions | Constraints
+_MOST_LABELS = 40
 
 
 def plot_margin(
@@ -38,6 +37,7 @@ def plot_margin(
     ax: Axes | None = None,
     *,
     show: Show = None,
+    annotate: Literal["alpha", "slack", "row"] | None = None,
     xlabel: str | None = None,
     ylabel: str | None = None,
     title: str = "",
@@ -45,39 +45,45 @@ def plot_margin(
 ) -> Axes:
     """Draw a solution: boundary, margins, support vectors, slack and width.
 
-    result: a Solution of any model, the witness of NotSeparable, or one Solution per pair of
-        classes.
+    result: a Solution of any model, one Solution per pair of classes, the result of `compare`, or
+        the witness of NotSeparable.
     ax: where to draw; by default in a new pyplot figure.
     show: two features for the axes, by name or by column from 0. By default, more than two
         features give a view with f as an axis, in which the margins are still true.
+    annotate: write α, ξ or the row beside the support vectors, the 40 largest at most.
+
+    The label of the returned Axes is its caption.
     """
-    picture, parts = _picture(result, show), _parts(result)
-    sketch = Sketch(ax, sum(len(part.problem.data.y) for part in parts[:3]))
-    x, y = picture.draw(sketch)
+    picture, parts = _picture(result, show)
+    rows, texts = _labels(parts[0], annotate) if isinstance(picture, Margin | Tube) else ([], [])
+    data = picture.data if isinstance(picture, Regions) else parts[0].problem.data
+    sketch = Sketch(ax, len(data.y))
+    at = picture.draw(sketch)
     if any(isinstance(part, Solution) and not part.optimal for part in parts):
         title = f"{title}\nNot certified optimal".strip()
-    names = x if xlabel is None else xlabel, y if ylabel is None else ylabel
-    return sketch.finish(names, title, legend)
+    names = at.names[0] if xlabel is None else xlabel, at.names[1] if ylabel is None else ylabel
+    ax = sketch.finish(names, title, legend, _caption(picture, parts))
+    if texts:
+        label_points(sketch, at.xy, rows, texts)
+    return ax
+
+
+def plot_clusters(solution: Solution, labels: Any, ax: Axes | None = None) -> Axes:
+    """A one-class solution with its points coloured by cluster. A negative label is an outlier."""
+    picture, parts = _picture(solution, None)
+    labels = np.asarray(labels)
+    if not (isinstance(picture, Margin) and picture.single):
+        raise InputError("Clusters come from a one-class solution. Use plot_margin for this one.")
+    if labels.shape != solution.alpha.shape or labels.dtype.kind not in "iu":
+        raise InputError(f"labels must be {len(solution.alpha)} whole numbers, one per point.")
+    sketch = Sketch(ax, len(labels))
+    at = Margin(solution, clusters=labels).draw(sketch)
+    return sketch.finish(at.names, caption=_caption(picture, parts))
 
 
 def caption(result: Result, *, show: Show = None) -> str:
     """What `plot_margin` shows: the data, the kernel, C, the support count and any projection."""
-    picture, parts = _picture(result, show), _parts(result)
-    first, facts = parts[0], [parts[0].problem.describe() + "."]
-    if len(parts) > 1 and isinstance(picture, Regions):
-        from dataclasses import replace
-
-        facts = [replace(first.problem, data=picture.data).describe() + "."]
-        support = count(sum(len(part.support) for part in parts), "support vector")
-        facts.append(f"{len(parts)} pairwise machines vote, with {support} among them.")
-    elif isinstance(first, Solution):
-        support = count(len(first.support), "support vector")
-        kinds = f": {len(first.free):,} free (rings), {len(first.bounded):,} bounded (squares)"
-        facts.append(f"{support}{kinds if len(first.bounded) else ' (rings)'}.")
-        if isinstance(picture, Margin) and not (picture.single or picture.flat):
-            facts.append(f"Margin width 2/‖w‖ = {first.margin_width:.4g}.")
-    facts += [p.run.sentence() for p in parts if isinstance(p, Solution) and not p.optimal][:1]
-    return " ".join([*facts, picture.note]).strip()
+    return _caption(*_picture(result, show))
 
 
 def save(
@@ -98,33 +104,73 @@ def save(
     figure, ax = new_figure(size, font_size)
     plot_margin(result, ax, **options)
     write(figure, path, dpi=dpi, format=format)
-    return caption(result, show=options.get("show"))
+    return str(ax.get_label())
 
 
 def _parts(result: Any) -> list[Any]:
+    """The solutions in a result, or its one witness."""
+    if isinstance(result, PairwiseComparison):
+        parts = [_parts(pair)[0] for pair in result.pairs.values()]
+        return [part for part in parts if isinstance(part, HullWitness)][:1] or parts
+    if isinstance(result, Comparison):
+        found = [result.solution, *result.solutions, result.witness]
+        if not (parts := [part for part in found if isinstance(part, Solution | HullWitness)]):
+            raise InputError(f"There is no solution to draw. {result.sentence}")
+        return parts[:1]
     parts = list(result) if isinstance(result, Sequence) else [result]
     kinds = Solution if len(parts) > 1 else (Solution, HullWitness)
     if not parts or not all(isinstance(part, kinds) for part in parts):
         raise InputError(
-            f"There is no margin to draw in a {type(result).__name__}. Pass a Solution from "
-            "qpsvm.solve, a report's .solution, or the .witness of NotSeparable."
+            f"There is no margin to draw in this {type(result).__name__}. Pass the result of "
+            "qpsvm.solve or qpsvm.compare, or the witness of NotSeparable."
         )
     return parts
 
 
-def _picture(result: Result, show: Show) -> Picture:
+def _picture(result: Result, show: Show) -> tuple[Picture, list[Any]]:
     first, *others = parts = _parts(result)
     problem = first.problem
     if others:
-        return Regions.by_vote(parts, show)
+        return Regions.by_vote(parts, show), parts
     if isinstance(first, HullWitness):
-        return Witness(first, show)
-    if isinstance(problem, Regression):
-        return Tube(first)
-    if len(first.intercepts) > 1:
-        return Regions(problem.data, first.predict, problem.kernel, show)
+        return Witness(first, show), parts
+    if isinstance(problem, WestonWatkins):
+        return Regions(problem.data, first.predict, problem.pair_kernel.base, show), parts
     one_a_point = problem.X is problem.data.X and len(problem.sign) == len(problem.data.y)
     two_classes = len(np.unique(problem.data.y)) == 2 and (problem.target == 1).all()
     if one_a_point and (two_classes or isinstance(problem, OneClass)):
-        return Margin(first, show)
-    return Constraints(first)
+        return Margin(first, show), parts
+    if show is not None:
+        raise InputError("This model's picture has no axes of features. Leave out show (--show).")
+    return (Tube if isinstance(problem, Regression) else Constraints)(first), parts
+
+
+def _caption(picture: Picture, parts: list[Any]) -> str:
+    first = parts[0]
+    facts = [first.problem.describe(picture.data if isinstance(picture, Regions) else None) + "."]
+    if isinstance(first, Solution):
+        support = count(sum(len(part.support) for part in parts), "support vector")
+        if len(parts) > 1:
+            support = f"{len(parts)} pairwise machines vote, with {support} among them"
+        elif len(bounded := first.bounded) and not isinstance(picture, Regions):
+            free = len(first.support) - len(bounded)
+            support += f": {free:,} free (rings), {len(bounded):,} bounded (squares)"
+        facts += [f"{support}.", *[part.run.sentence() for part in parts if not part.optimal][:1]]
+    return " ".join(" ".join([*facts, picture.note]).split())
+
+
+def _labels(solution: Solution, annotate: str | None) -> tuple[list[int], list[str]]:
+    """The rows to annotate, and with what."""
+    if annotate not in (None, "alpha", "slack", "row"):
+        raise InputError(f"annotate is {annotate!r}. Pass alpha, slack or row.")
+    values: Array = solution.slack if annotate == "slack" else solution.alpha
+    largest = np.argsort(-values, kind="stable")[: _MOST_LABELS * bool(annotate)]
+    rows, texts = [], []
+    for k in largest[values[largest] > 0]:
+        rows.append(solution.problem.index[k])
+        exact = spell(solution.proof.alpha[k]) if solution.proof and annotate == "alpha" else ""
+        value = exact if 0 < len(exact) < 10 else number(values[k])
+        texts.append(
+            {"alpha": f"α = {value}", "slack": f"ξ = {value}"}.get(str(annotate), str(rows[-1]))
+        )
+    return rows, texts

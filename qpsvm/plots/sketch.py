@@ -1,4 +1,4 @@
-"""The one style, and the marks from which every figure is drawn."""
+"""The marks from which every figure is drawn."""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,36 +7,39 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from qpsvm.arrays import Array
+from qpsvm.errors import InputError
 from qpsvm.plots.output import SIZES
+from qpsvm.plots.style import GREY, INK, MARKERS, RED, colour, lettering
 
-# Okabe and Ito's colours for colour-blind readers. The first two also differ in grey.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777")
-MARKERS = "o^sDvP<X>p"
-INK, GREY, RED = "#1A1A1A", "#6B6B6B", "#B2182B"
-DASHED, DOTTED = (0, (4, 2.5)), (0, (1, 1.5))
-# Users' text stays text: $x_1$ is no formula.
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 MOST_MARKS = 400  # more rings or segments than this would hide the points
 
 
-def colour(k: int) -> str:
-    return COLOURS[k % len(COLOURS)]
+def panels(ax: Any, n: int, **subplot: Any) -> list[Axes]:
+    """n axes in a row: the caller's own, the caller's one split up, or a new pyplot figure's."""
+    if ax is None:
+        from matplotlib import pyplot
 
-
-def tint(shade: str, strength: float) -> tuple[float, ...]:
-    return tuple(1 - strength * (1 - np.array(to_rgb(shade))))
-
-
-def short(value: Any, width: int = 28) -> str:
-    """A label on one line of bounded length."""
-    text = f"{value:.10g}" if isinstance(value, float) else " ".join(str(value).split())
-    text = "".join(c if c.isprintable() else "�" for c in text)
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+        size = SIZES["screen"][:2] if n == 1 else (min(14, 1 + 3.4 * n), 4)
+        ax = pyplot.figure(figsize=size, layout="compressed").add_subplot(**subplot)
+    axes = list(np.ravel(ax))
+    if not all(isinstance(one, Axes) for one in axes) or len(axes) not in (1, n):
+        raise InputError(f"ax must be one matplotlib Axes{f', or a list of {n}' * (n > 1)}.")
+    first, cell = axes[0], axes[0].get_subplotspec()
+    if len(axes) == n and first.name == subplot.get("projection", first.name):
+        return axes
+    if cell is None:
+        raise InputError(
+            "This figure cannot take the place of a free-standing Axes. Use a subplot."
+        )
+    axes = [first.figure.add_subplot(part, **subplot) for part in cell.subgridspec(1, n)]
+    for one in axes:
+        one.xaxis.label.set_fontsize(first.xaxis.label.get_fontsize())
+    first.remove()
+    return axes
 
 
 class Sketch:
@@ -45,16 +48,15 @@ class Sketch:
     A mark's `name` becomes its gid, by which callers and style sheets can find it.
     """
 
-    def __init__(self, ax: Axes | None, n: int = 0, **subplot: Any) -> None:
-        if ax is None:
-            from matplotlib import pyplot
-
-            size = SIZES["screen"][:2]
-            ax = pyplot.figure(figsize=size, layout="constrained").add_subplot(**subplot)
-        self.ax: Any = ax
+    def __init__(self, ax: Any, n: int = 0, **subplot: Any) -> None:
+        self.ax: Any = panels(ax, 1, **subplot)[0]
+        ax = self.ax
         self.em = float(ax.xaxis.label.get_fontsize())
         self.pen = self.em / 10  # the width of an ordinary line
-        self.dot = self.em * float(np.clip(1.5 * max(n, 1) ** -0.19, 0.16, 0.75))
+        dot = 0.25 * (self.em * self.room.prod() ** 0.5) ** 0.5 * max(n, 1) ** -0.2
+        self.dot = float(np.clip(dot, 0.16 * self.em, 0.75 * self.em))  # a point's diameter
+        self.trim = np.array([4.5, 6.5])  # the share of `room` that labels take, in letters
+        self.pad = 0.08  # the room around the points of a plane, as a share of their spread
         self.entries: list[tuple[Any, str]] = []
         ax.tick_params(labelsize=0.9 * self.em, color=GREY, length=3 * self.pen, width=0.6)
         for spine in ax.spines.values():
@@ -68,7 +70,9 @@ class Sketch:
         cell = self.ax.get_subplotspec()
         box = self.ax.get_position(original=True).size
         if cell is not None and self.ax.figure.get_layout_engine():
-            box = np.divide([len(cell.colspan), len(cell.rowspan)], cell.get_geometry()[1::-1])
+            box = np.ones(2)
+            for part in {cell, cell.get_topmost_subplotspec()}:
+                box *= np.divide([len(part.colspan), len(part.rowspan)], part.get_geometry()[1::-1])
         figure = self.ax.figure
         return np.asarray(box * figure.bbox.size * 72 / figure.dpi)
 
@@ -89,24 +93,29 @@ class Sketch:
             self.ax.add_collection(lines, autolim=False)
             self.key(label, **style)
 
-    def points(self, xy: Array, groups: Array, labels: Sequence[str]) -> None:
+    def points(self, xy: Array, groups: Array, labels: Sequence[str], z: float = 3.5) -> None:
         """Group k in colour and shape k. A crowd is dealt in layers, so no group buries another."""
         layers = 8 if len(xy) > 2000 else 1
         for layer in range(layers):
             for k, label in enumerate(labels):
                 marker = MARKERS[k % len(MARKERS)]
-                size = {"o": 1, "s": 0.9, "D": 0.85}.get(marker, 1.15)
+                size = {"o": 1, "s": 0.9, "D": 0.85}.get(marker, 1.22)
                 style = {"marker": marker, "ls": "", "color": colour(k), "mec": "white"}
                 self.ax.plot(
                     *xy[groups == k][layer::layers].T,
                     **style,
                     ms=size * self.dot,
                     mew=0.07 * self.dot * (layers == 1),
-                    zorder=2.7,
+                    zorder=z if layers == 1 else min(z, 2),
                     rasterized=layers > 1,
                     gid=f"class-{k}" + f"-{layer}" * bool(layer),
                 )
-                self.key("" if layer else label, **style, ms=0.7 * size * self.em, mew=0)
+                self.key(
+                    "" if layer or len(labels) > 20 else label,
+                    **style,
+                    ms=0.7 * size * self.em,
+                    mew=0,
+                )
 
     def rings(self, xy: Array, label: str = "", name: str = "", marker: str = "o") -> None:
         """Outlines around points, with their count in the legend."""
@@ -114,7 +123,7 @@ class Sketch:
             return
         heavy = marker == "o"
         style = {"marker": marker, "ls": "", "mfc": "none", "mec": INK if heavy else "#484848"}
-        size = (1.9 if heavy else 1.6) * self.dot + self.pen
+        size = (1.9 if heavy else 1.5) * self.dot + self.pen
         width = (0.15 if heavy else 0.09) * max(self.dot, 0.5 * self.em)
         if len(xy) <= MOST_MARKS:
             self.ax.plot(*xy.T, **style, ms=size, mew=width, zorder=4, gid=name)
@@ -132,7 +141,12 @@ class Sketch:
         """Text with a white halo, `offset` points away from a place in the data."""
         halo = [withStroke(linewidth=2.5 * self.pen, foreground="white")]
         usual = {"ha": "center", "va": "center", "size": 0.9 * self.em, "color": INK}
-        style = usual | {"path_effects": halo, "zorder": 6, "in_layout": False} | PLAIN | style
+        style = (
+            usual
+            | {"path_effects": halo, "zorder": 6, "in_layout": False}
+            | lettering(text)
+            | style
+        )
         return self.ax.annotate(text, at, offset, textcoords="offset points", **style)
 
     def wrapped(self, text: str, side: int = 0) -> str:
@@ -140,40 +154,50 @@ class Sketch:
         letters = max(12, int((self.room[side] / self.em - (3, 7)[side]) / 0.53))
         return "\n".join(textwrap.fill(line, letters) for line in text.splitlines())
 
-    def finish(self, names: Sequence[str], title: str = "", legend: bool = True) -> Axes:
-        """Name the axes, and put the legend above them, where it hides nothing."""
-        ax = self.ax
-        ax.set_xlabel(self.wrapped(names[0]), size=self.em, **PLAIN)
-        ax.set_ylabel(self.wrapped(names[1], 1), size=self.em, **PLAIN)
-        height = self._legend() if legend and self.entries else 0
-        if title:
-            ax.set_title(self.wrapped(title), size=self.em, pad=height + self.em / 2, **PLAIN)
-        return ax  # type: ignore[no-any-return]
+    def finish(
+        self, names: Sequence[str], title: str = "", legend: bool = True, caption: str = ""
+    ) -> Axes:
+        """Name the axes, and put the legend above them, where it hides nothing.
 
-    def _legend(self) -> float:
-        """Draw it with as few rows as fit the width, and return its height in points."""
+        The caption becomes the label of the Axes.
+        """
+        ax: Axes = self.ax
+        ax.set_xlabel(self.wrapped(names[0]), size=self.em, **lettering(names[0]))
+        ax.set_ylabel(self.wrapped(names[1], 1), size=self.em, **lettering(names[1]))
+        pad = self.em / 2 + (self.legend() if legend and self.entries else 0)
+        if title:
+            ax.set_title(self.wrapped(title), size=self.em, y=1, pad=pad, **lettering(title))
+        ax.set_label(caption)
+        return ax
+
+    def legend(self, shared: bool = False) -> float:
+        """Draw it in as few rows as fit, over the axes or their figure. Returns its height."""
         handles, labels = zip(*self.entries, strict=True)
-        size, n = 0.9 * self.em, len(labels)
-        for rows in range(1 + (n > 4), n + 1):
-            columns = [labels[k : k + rows] for k in range(0, n, rows)]
-            width = sum(0.54 * max(map(len, column)) + 3 for column in columns)
-            if width * size < self.room[0] - 2 * self.em:
+        size, n, figure = 0.9 * self.em, len(labels), self.ax.figure
+        room = figure.bbox.width * 72 / figure.dpi if shared else self.room[0] - 2.5 * self.em
+        widths = [self.extent(label)[0] + 3.1 * size for label in labels]
+        for rows in range(1 + (n > 6), n + 1):
+            columns = [max(widths[k : k + rows]) for k in range(0, n, rows)]
+            if sum(columns) - size < room:
                 break
-        blank = [Line2D([], [], ls="")] * (-n % rows)
-        legend = self.ax.legend(
-            [*handles, *blank],
-            [" "] * (n + len(blank)),
-            ncols=len(columns),
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            fontsize=size,
-            frameon=False,
-            borderpad=0,
-            handlelength=1.5,
-            handletextpad=0.5,
-            columnspacing=1.2,
-            labelspacing=0.35,
-        )
+        handles += (Line2D([], [], ls=""),) * (-n % rows)
+        style: dict[str, Any] = {"ncols": len(columns), "fontsize": size, "frameon": False}
+        style |= {"borderpad": 0.1, "labelspacing": 0.35, "columnspacing": 1.1}
+        style |= {"handlelength": 1.6, "handletextpad": 0.4}
+        if shared:
+            style["loc"] = "outside upper center"
+        else:
+            style |= {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+        legend = (figure if shared else self.ax).legend(handles, [" "] * len(handles), **style)
         for text, label in zip(legend.get_texts(), labels, strict=False):
-            text.set(text=label, **PLAIN)  # only now: matplotlib drops labels that start with _
-        return rows * 1.45 * size
+            text.set(
+                text=label, **lettering(label)
+            )  # only now: labels that start with _ are dropped
+        return rows * 1.5 * size
+
+    def extent(self, text: str) -> Array:
+        """The width and height of a label in points."""
+        artist = self.ax.figure.text(0, 0, text, size=0.9 * self.em, **lettering(text))
+        size = artist.get_window_extent().size * 72 / self.ax.figure.dpi
+        artist.remove()
+        return np.asarray(size)

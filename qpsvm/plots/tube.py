@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from qpsvm.plots.margin import mark_support
-from qpsvm.plots.sketch import COLOURS, DASHED, Sketch, short, tint
+from qpsvm.plots.margin import Layout, mark_support
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import COLOURS, DASHED, short, tint
 from qpsvm.plots.views import Plane, frame, limits
 from qpsvm.solution import Solution
 
@@ -27,7 +28,7 @@ class Tube:
         where = self.plane.note if self.plane else "Each point stands at its own value of f."
         return f"The solid line is f, the dashed lines are f ± ε. {where}"
 
-    def draw(self, sketch: Sketch) -> list[str]:
+    def draw(self, sketch: Sketch) -> Layout:
         solution, plane, problem = self.solution, self.plane, self.solution.problem
         n = len(problem.data.y)
         y, f = problem.data.y.astype(float), solution.margins[:n]
@@ -46,7 +47,8 @@ class Tube:
         outside = problem.index[solution.slack > 0]
         feet = np.c_[xy[:, 0], np.clip(y, f - epsilon, f + epsilon)]
         sketch.segments(xy[outside], feet[outside], "slack ξ", "slack")
-        return [plane.names[0] if plane else "prediction f(x)", short(problem.data.label_name, 60)]
+        across = plane.names[0] if plane else "prediction f(x)"
+        return Layout(xy, [across, short(problem.data.label_name, 60)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class Constraints:
     solution: Solution
     note = "Each point is one constraint, in order of margin; the dashed line is its target."
 
-    def draw(self, sketch: Sketch) -> list[str]:
+    def draw(self, sketch: Sketch) -> Layout:
         solution, problem = self.solution, self.solution.problem
         order = np.argsort(solution.margins - problem.target, kind="stable")
         xy = np.c_[solution.margins, np.argsort(order) + 1]
@@ -66,4 +68,4 @@ class Constraints:
         sketch.rings(xy[solution.alpha >= problem.C], "bounded SV", "bounded", marker="s")
         sketch.line(feet[order], "target", "margins", lw=0.9, ls=DASHED)
         sketch.segments(xy[solution.slack > 0], feet[solution.slack > 0], "slack ξ", "slack")
-        return ["margin", "constraint, in order of margin"]
+        return Layout(xy, ["margin", "constraint, in order of margin"])

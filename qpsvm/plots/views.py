@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from qpsvm.arrays import Array, Points, dense
 from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Precomputed
-from qpsvm.plots.sketch import Sketch, short
-from qpsvm.solution import Problem
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import short
 
 Show = Sequence[int | str] | str | None
 # Past this ratio between the spreads of two features, equal scales would flatten the picture.
@@ -96,8 +95,15 @@ class Plane:
             values.append(f(Z))
         return np.concatenate(values)
 
-    def frame(self, sketch: Sketch, pad: float = 0.08) -> Array:
+    def frame(self, sketch: Sketch) -> Array:
+        pad = max(sketch.pad, 0.25 * (len(self.data.y) < 10))
         return frame(sketch, self.xy, self.scale if self.equal else None, pad)
+
+    def along(self, w: Array, through: Array, box: Array) -> Array:
+        """Places on the line through a place of the page, with the normal w in the solved space."""
+        reach = np.linalg.norm((box - through) / self.scale, axis=1).sum()
+        way = np.array([-w[1], w[0]]) / np.linalg.norm(w) * self.scale
+        return np.asarray(through + np.outer(np.linspace(-reach, reach, 241), way))
 
 
 def has_features(data: Dataset, kernel: Kernel | None) -> bool:
@@ -120,7 +126,7 @@ def frame(sketch: Sketch, xy: Array, scale: Array | None = None, pad: float = 0.
     """Set limits around xy and return the corners. With `scale`, xy / scale keeps its shape."""
     box = limits(xy, pad)
     if scale is not None:
-        room = np.maximum(sketch.room - sketch.em * np.array([4.5, 6.5]), sketch.room / 2)
+        room = np.maximum(sketch.room - sketch.em * sketch.trim, sketch.room / 2)
         half = room * ((box[1] - box[0]) / scale / room).max() * scale / 2
         box = box.mean(axis=0) + np.array([-half, half])
         sketch.ax.set_aspect(scale[0] / scale[1], adjustable="box")
@@ -135,21 +141,20 @@ def grid(box: Array, side: int, through: Array | None = None) -> Array:
     return np.stack(np.meshgrid(*ticks), axis=-1)
 
 
-def leading(problem: Problem, k: int, without: Array | None = None) -> Array:
+def leading(kernel: Kernel, X: Points, k: int, without: Array | None = None) -> Array:
     """Each point's coordinates on the k directions of feature space along which the data vary most.
 
     `without` gives the coordinates on one more direction, to which these are then orthogonal.
     The directions come from a sample of the points, but the projection on them is exact.
     """
-    kernel, X = problem.Q.kernel, problem.Q.X
     n = X.shape[0]
-    rows = np.sort(np.random.default_rng(0).permutation(n)[: 600 if n <= 600 else 200])
+    rows = np.sort(np.random.default_rng(0).permutation(n)[:256])
     along = np.zeros(n) if without is None else without - without[rows].mean()
     centres = kernel.centres(X, rows)
     K = kernel.matrix(X[rows], centres)
     noise = 1e-12 * abs(K).max() * len(rows)
     K = K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean() - np.outer(along[rows], along[rows])
-    values, vectors = (part[..., ::-1][..., :k] for part in eigh(K))
+    values, vectors = (part[..., ::-1][..., :k] for part in np.linalg.eigh(K))
     coef = vectors[:, values > noise] / np.sqrt(values[values > noise])
     coef -= coef.mean(axis=0)
     xy = np.zeros((n, k))

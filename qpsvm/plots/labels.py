@@ -1,0 +1,46 @@
+"""Labels beside points, clear of the marks and of each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, Bbox
+
+from qpsvm.arrays import Array
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import GREY
+
+_WAYS, _RINGS = 24, 6  # the places tried around a point
+
+
+def label_points(sketch: Sketch, xy: Array, rows: Sequence[int], texts: Sequence[str]) -> None:
+    """Write each text at the nearest free place to its row of xy, or not at all.
+
+    Call it last: it lays the figure out, in order to measure.
+    """
+    ax = sketch.ax
+    ax.get_figure(root=True).draw_without_rendering()
+    to_points = Affine2D().scale(72 / ax.figure.dpi)
+    page, (low, high) = ax.transData + to_points, to_points.transform(ax.bbox.get_points())
+    centres = page.transform(np.r_[xy[:: len(xy) // 3000 + 1], xy[rows]])
+    halves = np.full_like(centres, 0.9 * sketch.dot)
+    paths = [line.get_path() for line in ax.lines if line.get_linestyle() != "None"]
+    paths += [path for lines in ax.collections if lines.get_gid() for path in lines.get_paths()]
+    ink = page.transform_path(Path.make_compound_path(*paths))
+
+    turns = np.linspace(0, 2 * np.pi, _WAYS, endpoint=False)
+    ways = np.tile(np.c_[np.cos(turns), np.sin(turns)], (_RINGS, 1))
+    gaps = np.repeat(1.25 * sketch.dot + 0.7 * sketch.em * np.arange(_RINGS), _WAYS)
+    for at, text in zip(xy[rows], texts, strict=True):
+        half = sketch.extent(text) / 2 + sketch.pen
+        offsets = ways * gaps[:, None] + half * ways / abs(ways).max(axis=1)[:, None]
+        places = page.transform(at) + offsets
+        clash = (abs(places[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
+        free = np.flatnonzero(~clash & ((places - half > low) & (places + half < high)).all(axis=1))
+        if len(free):
+            boxes = ((k, Bbox([places[k] - half, places[k] + half])) for k in free)
+            k = next((k for k, box in boxes if not ink.intersects_bbox(box, False)), free[0])
+            lead = {"arrowstyle": "-", "color": GREY, "lw": sketch.pen / 2}
+            lead |= {"shrinkA": 0, "shrinkB": sketch.dot}
+            sketch.text(at, text, offsets[k], arrowprops=lead if k >= _WAYS else None, gid="label")
+            centres, halves = np.r_[centres, places[[k]]], np.r_[halves, [half]]

@@ -1,0 +1,97 @@
+"""The lift into a feature space of three dimensions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.axes import Axes
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+
+from qpsvm.arrays import Array, dense
+from qpsvm.plots.geometry import linear_svm, two_features
+from qpsvm.plots.margin import class_labels, mark_support
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import COLOURS, DASHED, GREY, INK, tint
+from qpsvm.plots.views import Plane, grid, limits
+from qpsvm.solution import Solution
+
+
+def plot_lift(
+    X: Any,
+    y: Any = None,
+    ax: Axes | None = None,
+    *,
+    C: float = 1.0,
+    height: Callable[[Array], Array] | None = None,
+) -> Axes:
+    """Two features lifted to φ(x) = (x₁, x₂, height(x)), where a plane separates them.
+
+    `height` maps the rows of X to numbers; by default it is ‖x − mean‖². The floor shows the
+    original points, and the curve into which the plane falls back.
+    """
+    plane = two_features(X, y)
+    points = dense(plane.data.X)
+    rise = height or (lambda Z: ((Z - points.mean(axis=0)) ** 2).sum(axis=1))
+    z = rise(points)
+    solution, normal = linear_svm(replace(plane.data, X=np.c_[points, z]), C)
+    nodes = grid(limits(plane.xy), 81)
+    x1, x2, places = nodes[..., 0], nodes[..., 1], nodes.reshape(-1, 2)
+    f = plane.evaluate(lambda Z: solution.decision_function(np.c_[Z, rise(Z)]), places)
+    low, high = limits(z)
+    floor = low - 0.55 * (high - low)
+
+    sketch = Sketch(ax, len(z), projection="3d")
+    axes, positive = sketch.ax, plane.data.signs > 0
+    axes.computed_zorder = False
+    lifted = np.c_[plane.xy, z]
+    for k in 0, 1:
+        shadow = np.c_[plane.xy, np.full(len(z), floor)][positive == k]
+        axes.plot(
+            *shadow.T, "o^"[k], ms=0.6 * sketch.dot, mew=0, color=tint(COLOURS[k], 0.55), zorder=1
+        )
+    for curve in contour_generator(x1, x2, f.reshape(x1.shape)).lines(0):
+        sketch.line(np.c_[curve, np.full(len(curve), floor)], name="boundary", zorder=1)
+        sketch.line(np.c_[curve, plane.evaluate(rise, np.asarray(curve))], ls=DASHED, lw=0.8)
+    corners = _section(solution, plane, np.c_[limits(plane.xy), [low, high]])
+    sheet: Any = {"facecolor": GREY, "edgecolor": GREY, "alpha": 0.18, "zorder": 2, "gid": "plane"}
+    if len(corners) > 2:
+        axes.add_collection3d(Poly3DCollection([corners], **sheet))
+    above = solution.problem.sign * solution.margins * normal[2] > 0
+    sketch.points(lifted[~above], positive[~above], ["", ""], z=1.5)
+    sketch.points(lifted[above], positive[above], class_labels(solution.problem))
+    mark_support(sketch, solution, lifted)
+    sketch.key("separating plane", color=tint(GREY, 0.4), lw=0.7 * sketch.em, solid_capstyle="butt")
+    sketch.key("boundary", color=INK, lw=sketch.pen)
+    axes.set(xlim=x1[0, [0, -1]], ylim=x2[[0, -1], 0], zlim=(floor, high))
+    axes.view_init(10, -60)
+    axes.set_box_aspect((1, 1, 0.95), zoom=1.08)
+    axes.grid(False)
+    axes.locator_params(nbins=4)
+    axes.set_zticks([tick for tick in axes.get_zticks() if low <= tick <= high])
+    axes.set_zlabel("height" if height else "‖x − mean‖²", size=sketch.em)
+    words = (
+        f"{plane.data.name}, lifted into three dimensions; linear SVM with C = {C:g} and "
+        f"{len(solution.support):,} support vectors. On the floor its plane becomes a curve."
+    )
+    return sketch.finish(plane.names, caption=words)
+
+
+def _section(solution: Solution, plane: Plane, box: Array) -> Array:
+    """The corners, in order, of the polygon in which f = 0 cuts the box."""
+    bits = np.array(list(product((0, 1), repeat=3)))
+    corners = box[bits, range(3)]
+    solved = np.c_[(corners[:, :2] - plane.mean) / plane.scale, corners[:, 2]]
+    f = solution.decision_function(solved)
+    edges = [(i, j) for i, j in combinations(range(8), 2) if (bits[i] != bits[j]).sum() == 1]
+    cuts = [
+        bits[i] + (bits[j] - bits[i]) * f[i] / (f[i] - f[j]) for i, j in edges if f[i] * f[j] < 0
+    ]
+    if not cuts:
+        return np.zeros((0, 3))
+    flat = np.linalg.svd(cuts - np.mean(cuts, axis=0))[0]
+    return np.asarray(
+        box[0] + np.array(cuts)[np.argsort(np.arctan2(*flat.T[:2]))] * (box[1] - box[0])
+    )

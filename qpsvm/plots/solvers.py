@@ -1,0 +1,102 @@
+"""The solvers at work: whether they agree, and how fast they get there."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from qpsvm import backends
+from qpsvm.arrays import EPS, Array
+from qpsvm.backends import Settings
+from qpsvm.errors import InputError, TooLarge
+from qpsvm.formulations import KernelDual
+from qpsvm.formulations.frames import Frame, feature_frame, gram_frame
+from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.style import COLOURS, DASH_DOT, DASHED, GREY, RED, number, plain_ticks, short, tint
+from qpsvm.solution import Problem, Status, certify
+from qpsvm.solving.run import require_solvable
+from qpsvm.text import figure
+from qpsvm.verify.compare import compare
+from qpsvm.verify.comparison import Comparison
+
+_MOST_ROWS = 1000
+_METHODS = {"cvxopt": "interior point (CVXOPT)", "osqp": "ADMM (OSQP)", "smo": "SMO"}
+
+
+def small_problem(X: Any, y: Any, kernel: Any, C: float) -> Problem:
+    """A two-class problem that has an optimum, and is small enough to follow step by step."""
+    problem = KernelDual(X, y, kernel=kernel, C=C).problem
+    if len(problem.sign) > _MOST_ROWS:
+        raise TooLarge(f"This figure follows at most {_MOST_ROWS:,} points. Pass a sample.")
+    require_solvable(problem)
+    return problem
+
+
+def plot_agreement(X: Any, y: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
+    """Formulations × backends: each run's objective, support count and largest KKT residual.
+
+    X is the result of `compare`, or data to compare with these options (kernel, C, ...).
+    """
+    report = X if isinstance(X, Comparison) else compare(X, y, **options)
+    if not isinstance(report, Comparison):
+        raise InputError("This figure shows one problem. Pick two classes (--classes A,B).")
+    rows = list(dict.fromkeys(run.formulation for run in report.runs))
+    columns = list(dict.fromkeys(run.backend for run in report.runs))
+    sketch = Sketch(ax)
+    cell = (sketch.room - sketch.em * np.array([11, 5])) / [len(columns), len(rows)]
+    size = float(np.clip(min(cell[0] / 8.5, cell[1] / 7), 2, 0.9 * sketch.em))
+    for run, solution in zip(report.runs, report.solutions, strict=True):
+        at, lines = np.array([columns.index(run.backend), rows.index(run.formulation)]), []
+        good = run.status is Status.OPTIMAL
+        if solution:
+            lines = [number(solution.objective, 8), f"{len(solution.support):,} SVs" + " ✓" * good]
+            lines.append(f"KKT {figure(solution.certificate.violation, '.0e')}")
+            lines.append(f"raw gap {figure(run.raw_gap, '.0e')}")
+        lines += [] if good else [str(run.status)]
+        bad = run.status in (Status.FAULTY, Status.INACCURATE)
+        shade = tint(COLOURS[2], 0.2) if good else tint(RED, 0.35) if bad else tint(GREY, 0.08)
+        sketch.ax.add_patch(Rectangle(at - 0.48, 0.96, 0.96, color=shade, lw=0))
+        sketch.text(at, "\n".join(lines), path_effects=[], size=size, linespacing=1.3)
+    sketch.ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    sketch.ax.set_xticks(range(len(columns)), map(short, columns), parse_math=False)
+    sketch.ax.set_yticks(range(len(rows)), map(short, rows), parse_math=False)
+    sketch.ax.tick_params(length=0)
+    words = (
+        f"{report.problem.describe()}. Each cell gives the objective, the number of support "
+        f"vectors, the largest KKT residual, and the duality gap before refinement. {report.sentence}"
+    )
+    return sketch.finish(["", ""], f"Verdict: {report.verdict}", caption=words)
+
+
+def plot_convergence(
+    X: Any, y: Any = None, ax: Axes | None = None, *, kernel: Any = None, C: float = 1.0
+) -> Axes:
+    """The KKT residual of the interior-point method, ADMM and SMO on the dual, by iteration."""
+    problem = small_problem(X, y, kernel, C)
+    frame = feature_frame(problem) if problem.explicit else gram_frame(problem)
+    sketch = Sketch(ax)
+    for k, (name, dashes) in enumerate(zip(_METHODS, ("-", DASHED, DASH_DOT), strict=True)):
+        style: Any = {"color": COLOURS[k], "ls": dashes, "marker": "o^s"[k], "ms": 0.35 * sketch.em}
+        sketch.line(_history(problem, frame, name), _METHODS[name], name, lw=1.3, **style)
+    sketch.ax.set(xscale="log", yscale="log")
+    sketch.ax.grid(color=tint(GREY, 0.15), lw=0.6 * sketch.pen)
+    plain_ticks(sketch.ax.xaxis)
+    words = (
+        f"{problem.describe()}. Each mark is the real solver, stopped after that many iterations "
+        "and checked from the data. Iterations differ in cost: the interior-point method "
+        "factorises a matrix in each, ADMM reuses a factor, and SMO changes two multipliers."
+    )
+    return sketch.finish(["iterations", "largest KKT residual"], caption=words)
+
+
+def _history(problem: Problem, frame: Frame, name: str) -> Array:
+    """Rows (iterations, residual). The solvers report no iterates, so each is run once a mark."""
+    backend, qp, history = backends.get(name), frame.problem.stated_dual(), []
+    total = backend.solve(qp, Settings(time_limit=10)).iterations or 1
+    for limit in np.unique(np.geomspace(1, total, 30).round().astype(int)).tolist():
+        settings = Settings(time_limit=10, max_iterations=limit if limit < total else None)
+        if (point := backend.solve(qp, settings).point) is not None:
+            answer = frame.restore(problem, point.x, point.nu, None)
+            history.append((limit, max(certify(answer, 1e-8, exact_zeros=False).violation, EPS)))
+    return np.reshape(history, (-1, 2))

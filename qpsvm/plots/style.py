@@ -1,0 +1,59 @@
+"""The one style: colours, shapes, and lettering that leaves users' text as typed."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.colors import to_rgb
+from matplotlib.ticker import FuncFormatter
+
+# Okabe and Ito's colours for colour-blind readers. The first two also differ in grey.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777")
+MARKERS = "o^sDvP<X>p"
+INK, GREY, RED = "#1A1A1A", "#6B6B6B", "#B2182B"
+DASHED, DOTTED, DASH_DOT = (0, (4, 2.5)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5))
+
+
+def colour(k: int) -> str:
+    return COLOURS[k % len(COLOURS)]
+
+
+def tint(shade: str, strength: float) -> tuple[float, ...]:
+    """The colour mixed with white. Unlike transparency, this prints the same everywhere."""
+    return tuple(1 - strength * (1 - np.array(to_rgb(shade))))
+
+
+def number(value: float, digits: int = 3) -> str:
+    return f"{value + 0.0:.{digits if abs(value) < 10**digits else 6}g}".replace("-", "−")
+
+
+def plain_ticks(axis: Any) -> None:
+    """0.1, 1, 10 on a logarithmic axis, in place of powers."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+
+
+def short(value: Any, width: int = 28) -> str:
+    """A label on one line of bounded length."""
+    text = f"{value:.10g}" if isinstance(value, float) else " ".join(str(value).split())
+    text = "".join(c if c.isprintable() else "�" for c in text)
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+
+
+def lettering(text: str) -> dict[str, Any]:
+    """Text properties under which $x_1$ is no formula, and any installed script shows."""
+    spare = dict.fromkeys(filter(None, (_family_with(c) for c in text if not c.isascii())))
+    return {"parse_math": False, "usetex": False, "family": [*mpl.rcParams["font.family"], *spare]}
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    fonts = font_manager.fontManager.ttflist
+    for font in sorted(fonts, key=lambda font: (font.name != "DejaVu Sans", font.name)):
+        usable = font.weight == 400 and font.style == "normal" and "Last Resort" not in font.name
+        with suppress(OSError, RuntimeError):  # matplotlib's list may name a font that is gone
+            if usable and font_manager.get_font(font.fname).get_char_index(ord(letter)):
+                return str(font.name)
+    return None
