@@ -2,6 +2,7 @@ from .backends import Backend as Backend
 from .backends import register_backend as register_backend
 from .datasets import Dataset as Dataset
 from .derivations import derive as derive
+from .derivations import exercise as exercise
 from .errors import InputError as InputError
 from .errors import NotConvex as NotConvex
 from .errors import NotSeparable as NotSeparable

@@ -2,5 +2,6 @@
 
 from qpsvm.derivations.derivation import derive
 from qpsvm.derivations.document import Document
+from qpsvm.derivations.exercises import Exercise, exercise
 
-__all__ = ["Document", "derive"]
+__all__ = ["Document", "Exercise", "derive", "exercise"]

@@ -9,7 +9,14 @@ from qpsvm.derivations.numbers import data_table, in_decimals, qp_matrices
 from qpsvm.derivations.theory import HARD, HINGE, SQUARED, D, Loss, N, theory
 from qpsvm.derivations.worked import by_hand, exact, small
 from qpsvm.errors import InputError
-from qpsvm.formulations import Dual, Formulation, HardMarginPrimal, KernelDual, SoftMarginPrimal
+from qpsvm.formulations import (
+    Dual,
+    Formulation,
+    HardMarginPrimal,
+    KernelDual,
+    PrimalForm,
+    SoftMarginPrimal,
+)
 from qpsvm.formulations.squared_slack import SquaredSlackDual, SquaredSlackPrimal
 from qpsvm.kernels import Linear, Polynomial, as_kernel
 from qpsvm.solution import Problem, Solution
@@ -108,5 +115,4 @@ def _on_data(formulation: Formulation, solution: Solution) -> list[Block]:
     blocks.append(Heading("The solution"))
     if not (proven := exact(solution)):
         return blocks + in_decimals(solution)
-    shown = "alpha" in formulation.qp.variables and not problem.softness.any()
-    return blocks + by_hand(proven, gram_shown=shown)
+    return blocks + by_hand(proven, primal=isinstance(formulation, PrimalForm))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from qpsvm.derivations.notation import latex
+from qpsvm.errors import InputError
 from qpsvm.text import Table, plain_table
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ class Heading:
     text: str
 
 
-def _array(rows: Iterable[Iterable[str]], shape: str, gap: str = "") -> str:
-    body = rf" \\{gap} ".join(" & ".join(row) for row in rows)
+def _array(rows: Iterable[Iterable[str]], shape: str) -> str:
+    body = r" \\ ".join(" & ".join(row) for row in rows)
     return rf"\begin{{array}}{{{shape}}} {body} \end{{array}}"
 
 
@@ -55,7 +56,7 @@ class Formula:
         if len(self.rows) == 1:
             return latex(" ".join(self.rows[0]))
         rows = ([rf"\displaystyle {latex(c)}" if c else "" for c in row] for row in self.rows)
-        return _array(rows, "l" * len(self.rows[0]), gap="[1ex]")
+        return _array(rows, "l" * len(self.rows[0]))
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,18 @@ class Document:
 
     title: str
     blocks: Sequence[Block]
+
+    def sections(self, *headings: str) -> "Document":
+        """Only the sections under these headings, for a slide or a notebook cell."""
+        found: dict[str, list[Block]] = {}
+        current: list[Block] = []
+        for block in self.blocks:
+            if isinstance(block, Heading):
+                current = found[block.text] = []
+            current.append(block)
+        if missing := set(headings) - found.keys():
+            raise InputError(f"There is no section {min(missing)!r}. Use {', '.join(found)}.")
+        return Document("", [block for heading in headings for block in found[heading]])
 
     def text(self) -> str:
         return self._render("text")

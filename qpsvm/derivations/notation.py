@@ -27,25 +27,24 @@ SIGNS |= {
 
 _OPERAND = rf"∂\w[{SUB}]?|\d+|‖[^‖]+‖²?|\|[^|]+\||\((?:[^()]|\([^()]*\))+\)(?![{SUP}])|√\d+"
 _REWRITES = [
-    (r"\((\d+/\d+)\)(?![" + SUP + "])", r"\1"),
+    (r" {2,}", r" \\quad "),
+    (rf"(?<![\w)])\((\d+/\d+)\)(?![{SUP}])", r"\1"),  # a leading coefficient needs no brackets
     (r"(?<![\d.])(\d+)/(\d+)(?![\d.])", r"\\frac{\1}{\2}"),
-    (rf"(?<![\w)])({_OPERAND})/({_OPERAND})", lambda m: rf"\frac{{{_bare(m[1])}}}{{{_bare(m[2])}}}"),
+    (rf"(?<![\w)])({_OPERAND})/({_OPERAND})", lambda m: _fraction(m[1], m[2])),
     (r"√(\d+|\\frac\{\d+\}\{\d+\})", r"\\sqrt{\1}"),
     (r"(?<=\d)e([+−-]\d+)", lambda m: rf"×10^{{{int(m[1].replace('−', '-'))}}}"),
-    (r"‖([^‖]+)‖", r"\\lVert \1\\rVert "),
-    (r"\b(min|max)\[([^]]+)\]", r"\1_{\2}"),
+    (r"\b(min|max)\[([^]]+)\]", r"\1\\limits_{\2}"),
     (r"\b(min|max|exp|tanh)(?![a-z])", r"\\\1 "),
     (f"[{SUB}]+", lambda m: f"_{{{m[0].translate(PLAIN)}}}"),
     (f"[{SUP}]+", lambda m: "^{" + m[0].translate(PLAIN).replace("T", r"\top") + "}"),
     (r"\(([^()]*\\frac[^()]*)\)", r"\\left(\1\\right)"),
-    (r" {2,}", r" \\quad "),
     (f"[{''.join(SIGNS)}]", lambda m: SIGNS[m[0]] + " "),
     (r" +(?=[ _^}]|$)", ""),
 ]  # fmt: skip
 
 
-def _bare(operand: str) -> str:
-    return operand[1:-1] if operand[0] == "(" else operand
+def _fraction(*operands: str) -> str:
+    return r"\frac" + "".join(f"{{{part[1:-1] if part[0] == '(' else part}}}" for part in operands)
 
 
 def latex(formula: str) -> str:

@@ -9,8 +9,9 @@ from qpsvm.derivations.document import Block, Matrices, Verbatim
 from qpsvm.derivations.notation import rounded, vector
 from qpsvm.qp import QP, Hessian
 from qpsvm.solution import Problem, Solution
-from qpsvm.text import Table, count
+from qpsvm.text import Table, count, plain_table
 
+_LINE = 90  # characters, up to which the points stand side by side
 _WHOLE = 12  # rows or columns of a matrix that is shown in full
 _CORNER = 4  # and those shown of a larger one
 
@@ -23,7 +24,9 @@ def data_table(problem: Problem) -> Table:
     if problem.data.y.tolist() != problem.sign.tolist():
         for row, label in zip(rows, [problem.data.label_name, *problem.data.y], strict=True):
             row.append(Verbatim(label))
-    return Table(rows, left=(3,))
+    across = list(zip(*rows, strict=True))
+    width = max(map(len, plain_table(across).splitlines()))
+    return Table(across) if width <= _LINE else Table(rows, (3,))
 
 
 def _entries(part: Any) -> list[list[str]]:

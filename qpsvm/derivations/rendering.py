@@ -25,13 +25,13 @@ class Style(ABC):
     def display(self, formula: Formula | Matrices) -> str: ...
 
     @abstractmethod
-    def heading(self, text: str) -> str: ...
+    def heading(self, text: str, title: bool = False) -> str: ...
 
     @abstractmethod
     def table(self, rows: Rows, left: Container[int]) -> str: ...
 
     @abstractmethod
-    def whole(self, title: str, blocks: list[str]) -> str: ...
+    def whole(self, blocks: list[str]) -> str: ...
 
     def paragraph(self, text: str) -> str:
         return text
@@ -51,7 +51,8 @@ class Style(ABC):
         return self.paragraph(self.prose(block))
 
     def render(self, document: Document) -> str:
-        return self.whole(self.prose(document.title), list(map(self.block, document.blocks)))
+        title = [self.heading(self.prose(document.title), title=True)] if document.title else []
+        return self.whole([*title, *map(self.block, document.blocks)])
 
 
 class Terminal(Style):
@@ -69,14 +70,14 @@ class Terminal(Style):
     def display(self, formula: Formula | Matrices) -> str:
         return textwrap.indent(formula.text, "    ")
 
-    def heading(self, text: str) -> str:
-        return f"{text}\n{'─' * len(text)}"
+    def heading(self, text: str, title: bool = False) -> str:
+        return f"{text}\n{('═' if title else '─') * len(text)}"
 
     def table(self, rows: Rows, left: Container[int]) -> str:
         return textwrap.indent(plain_table(rows, left), "    ")
 
-    def whole(self, title: str, blocks: list[str]) -> str:
-        return "\n\n".join([f"{title}\n{'═' * len(title)}", *blocks]).replace(self._GLUE, " ")
+    def whole(self, blocks: list[str]) -> str:
+        return "\n\n".join(blocks).replace(self._GLUE, " ")
 
 
 class Markdown(Style):
@@ -90,15 +91,15 @@ class Markdown(Style):
     def display(self, formula: Formula | Matrices) -> str:
         return f"```math\n{formula.latex}\n```"
 
-    def heading(self, text: str) -> str:
-        return f"## {text}"
+    def heading(self, text: str, title: bool = False) -> str:
+        return f"{'#' if title else '##'} {text}"
 
     def table(self, rows: Rows, left: Container[int]) -> str:
         rule = [":--" if k in left else "--:" for k in range(len(rows[0]))]
         return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rule, *rows[1:]])
 
-    def whole(self, title: str, blocks: list[str]) -> str:
-        return "\n\n".join([f"# {title}", *blocks]) + "\n"
+    def whole(self, blocks: list[str]) -> str:
+        return "\n\n".join(blocks) + "\n"
 
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
@@ -106,13 +107,14 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=25mm]{geometry}
 \usepackage{lmodern,amsmath,amssymb,booktabs,graphicx,parskip}
 \setlength{\emergencystretch}{3em}
-\setlength{\arraycolsep}{3pt}
+\binoppenalty=10000 \relpenalty=9999
 % A display or table that is too wide shrinks to the line.
 \newcommand{\fit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 % A character that pdflatex has no font for prints as its code point.
 \newcommand{\fallback}[2]{\ifdefined\Umathcode\else\ifcsname u8:\detokenize{#1}\endcsname\else
   \DeclareUnicodeCharacter{#2}{\texttt{[U+#2]}}\fi\fi}
 """
+_SKIPS = r"\abovedisplayshortskip=\abovedisplayskip"
 
 
 class LaTeX(Style):
@@ -126,10 +128,15 @@ class LaTeX(Style):
         return f"${latex(formula)}$"
 
     def display(self, formula: Formula | Matrices) -> str:
-        return rf"\[\fit{{$\displaystyle {formula.latex}$}}\]"
+        lines = formula.latex.split(r" \\ ")
+        if isinstance(formula, Formula):  # an array leaves no room for sums and fractions
+            gaps = ("[2.8ex]" if re.search(r"\\sum|\\frac", a) else "[.6ex]" for a in lines)
+            lines[1:] = [f"{gap} {line}" for gap, line in zip(gaps, lines[1:], strict=False)]
+        body = "\n\\\\".join(lines)
+        return rf"\[\fit{{$\displaystyle {body}$}}\]"
 
-    def heading(self, text: str) -> str:
-        return rf"\subsection*{{{text}}}"
+    def heading(self, text: str, title: bool = False) -> str:
+        return rf"\{'section' if title else 'subsection'}*{{{text}}}"
 
     def table(self, rows: Rows, left: Container[int]) -> str:
         shape = "".join("l" if k in left else "r" for k in range(len(rows[0])))
@@ -138,20 +145,21 @@ class LaTeX(Style):
         lines = [start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}\]"]
         return "\n".join(lines)
 
-    def whole(self, title: str, blocks: list[str]) -> str:
+    def whole(self, blocks: list[str]) -> str:
         # A display continues its paragraph; a blank line before it would print as one.
-        body = "\n\n".join([rf"\section*{{{title}}}", *blocks]).replace("\n\n\\[", "\n\\[")
+        body = "\n\n".join(blocks).replace("\n\n\\[", "\n\\[")
         foreign = sorted(c for c in set(body) if not c.isascii())
         fallbacks = "".join(f"\\fallback{{{c}}}{{{ord(c):04X}}}\n" for c in foreign)
-        return f"{_PREAMBLE}{fallbacks}\\begin{{document}}\n{body}\n\\end{{document}}\n"
+        return f"{_PREAMBLE}{fallbacks}\\begin{{document}}\n{_SKIPS}\n{body}\n\\end{{document}}\n"
 
 
 def _mathml(source: str, display: str) -> str:
     from latex2mathml.converter import convert
 
-    # Chromium aligns cells by CSS alone.
-    aligned = r'\g<0> style="text-align:-webkit-\1"'
-    return re.sub(r'columnalign="(\w+)"', aligned, convert(source, display=display))
+    markup = convert(source, display=display)
+    # A minus after = ( or , is a sign, and Chromium aligns cells by CSS alone.
+    markup = re.sub(r"(&#x000(?:3D|28|2C);</mo><mo)(?=>&#x02212;)", r'\1 form="prefix"', markup)
+    return re.sub(r'columnalign="(\w+)"', r'\g<0> style="text-align:-webkit-\1"', markup)
 
 
 class HTML(Style):
@@ -169,8 +177,8 @@ class HTML(Style):
             f'<div style="overflow-x:auto;padding:.4em 0">{_mathml(formula.latex, "block")}</div>'
         )
 
-    def heading(self, text: str) -> str:
-        return f"<h3>{text}</h3>"
+    def heading(self, text: str, title: bool = False) -> str:
+        return f"<h2>{text}</h2>" if title else f"<h3>{text}</h3>"
 
     def table(self, rows: Rows, left: Container[int]) -> str:
         def cell(tag: str, k: int, text: str) -> str:
@@ -184,9 +192,9 @@ class HTML(Style):
         table = f'<table style="margin:auto;width:auto">{"".join(lines)}</table>'
         return f'<div style="overflow-x:auto">{table}</div>'
 
-    def whole(self, title: str, blocks: list[str]) -> str:
+    def whole(self, blocks: list[str]) -> str:
         # These classes keep a notebook's MathJax away from dollar signs in users' labels.
-        body = "\n".join([f"<h2>{title}</h2>", *blocks])
+        body = "\n".join(blocks)
         return f'<div class="derivation tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
 

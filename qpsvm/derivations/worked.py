@@ -42,18 +42,24 @@ def exact(solution: Solution) -> Solution | None:
     if not (small(solution.problem) and solution.optimal):
         return None
     solution = proven(solution, Limits.time_limit)
-    assert (proof := solution.proof)
+    proof = solution.proof
+    assert proof
     numbers = *proof.alpha, *proof.margins, proof.b, proof.objective
     return solution if max(len(spell(v)) for v in numbers) <= _LONGEST_FRACTION else None
 
 
-def by_hand(solution: Solution, gram_shown: bool = False) -> list[Block]:
-    """The worked solution. With `gram_shown`, it refers to Q as the P of a QP above it."""
+def by_hand(solution: Solution, primal: bool) -> list[Block]:
+    """The worked solution, to stand below the matrices of the primal's QP or of the dual's."""
     work = Work(solution)
-    work.dual(gram_shown)
+    if primal and work.linear:
+        work.primal()
+    if work.features:
+        work.feature_map()
+    work.dual(below_qp=not primal and not work.softness.any())
     work.multipliers()
     work.classifier()
     work.conditions()
+    work.objectives()
     return work.board.blocks
 
 
@@ -76,18 +82,37 @@ class Work:
         points = self.X[:, 0] if self.d == 1 else self.X
         self.board = Board(n=n, x=points, y=self.y, α=symbols("α", n), b=unknown("b", 1))
         self.board.scope |= {name: unknown(name, self.d) for name in "zuv"}
+        self.board.define(f"K(u, v) = {kernel_formula(self.kernel)}")
+        self.gram = self.board.define("Qᵢⱼ = yᵢyⱼ " + ("xᵢ·xⱼ" if self.linear else "K(xᵢ, xⱼ)"))
+        self.features = None if self.linear else feature_map(self.kernel, self.d)
+        self.slack = [max(1 - margin, 0) for margin in self.proof.margins]
 
-    def dual(self, gram_shown: bool) -> None:
-        board = self.board
-        kernel = board.define(f"K(u, v) = {kernel_formula(self.kernel)}")
-        if not self.linear and (features := feature_map(self.kernel, self.d)):
-            board.say(f"The kernel ${kernel}$ is the inner product of the features")
-            board.show(board.define(features))
-            board.claim("φ(u)·φ(v) = K(u, v)")
-        gram = board.define("Qᵢⱼ = yᵢyⱼ " + ("xᵢ·xⱼ" if self.linear else "K(xᵢ, xⱼ)"))
-        if gram_shown and all(
-            rational(float(f"{float(v):.6g}")) == v for v in board.scope["Q"].flat
-        ):
+    def primal(self) -> None:
+        board, w, hard = self.board, unknown("w", self.d), self.problem.hard
+        board.scope["w"], squared = w, self.softness.any()
+        lines = []
+        for i in range(1, len(self.y) + 1):
+            margin = f"y{sub(i)}(w·x{sub(i)} + b)"
+            written = expanded(value(margin, board.scope), [*np.ravel(w), board.scope["b"]])
+            board.claim(f"{margin} = {written}")
+            lines.append(['"subject to"' * (i == 1), written, "≥ 1" + f" − ξ{sub(i)}" * (not hard)])
+        prices, xi = (1 / (2 * self.softness), "ξ{}²") if squared else (self.C, "ξ{}")
+        terms = [(price, xi.format(sub(i))) for i, price in enumerate(prices, 1)]
+        terms = [(prices[0], " Σᵢ " + xi.format("ᵢ"))] if _same(prices) else terms
+        objective = combination([(1, "½‖w‖²"), *terms * (not hard)])
+        board.say("The primal problem is")
+        bounds = [["", "ξᵢ", "≥ 0"]] * (not hard and not squared)
+        board.show(['"minimise"', objective, ""], *lines, *bounds)
+
+    def feature_map(self) -> None:
+        self.board.say("The kernel is the inner product of these features:")
+        features = self.board.define(str(self.features))
+        product = self.board.claim(f"φ(u)·φ(v) = {kernel_formula(self.kernel)}")
+        self.board.show(f"{features},  {product}")
+
+    def dual(self, below_qp: bool = False) -> None:
+        board, gram = self.board, self.gram
+        if below_qp and all(rational(float(f"{float(v):.6g}")) == v for v in board.scope["Q"].flat):
             board.say(f"The matrix ${gram}$ is $P$ above, and the dual problem is")
         else:
             entries = [list(map(number, row)) for row in board.scope["Q"]]
@@ -184,7 +209,7 @@ class Work:
 
     def conditions(self) -> None:
         board = self.board
-        slack = [max(1 - margin, 0) for margin in self.proof.margins]
+        slack = self.slack
         rows = [["$i$", "$αᵢ$", "$yᵢf(xᵢ)$", "$ξᵢ$", "the point is"]]
         for i, (a, margin) in enumerate(zip(self.alpha, self.proof.margins, strict=True)):
             k, C = sub(i + 1), self.C[i]
@@ -197,25 +222,34 @@ class Work:
         rows = rows if any(slack) else [row[:3] + row[4:] for row in rows]
         board.say("Every point meets its KKT condition, so the guess was right:")
         board.say(Table(rows, left=(len(rows[0]) - 1,)))
-        self._objectives(slack)
 
-    def _objectives(self, slack: list[Any]) -> None:
+    def objectives(self) -> None:
         board, squared = self.board, value("αᵀQα", self.board.scope)
         prices = [
             (1 / (2 * softness), f"({number(xi)})²") if softness else (C, number(xi))
-            for xi, C, softness in zip(slack, self.C, self.softness, strict=True)
+            for xi, C, softness in zip(self.slack, self.C, self.softness, strict=True)
             if xi
         ]
         primal = combination([(sympy.S.Half, number(squared)), *prices])
         norm = board.claim(f"αᵀQα = {number(squared)}")
-        board.say(f"As a last check, $‖w‖² = {norm}$, and the primal objective equals the dual's:")
+        board.say(f"We have $‖w‖² = {norm}$, and the primal objective equals the dual's:")
         board.step(f"{primal} = {number(self.proof.objective)} = D(α)")
         support = count(len(self.solution.support), "support vector")
         if squared > 0:
-            width = f"2/‖w‖ ≈ {rounded(self.solution.margin_width)}"
+            root = 2 / sympy.sqrt(squared)
+            width = (
+                f"2/‖w‖ = {number(root)}" if root.is_rational else f"2/‖w‖ ≈ {rounded(float(root))}"
+            )
             board.say(f"There are {support}, and the margin has width ${width}$.")
         else:
             board.say(f"There are {support}. As $w = 0$, the classifier ignores the features.")
+
+    def classify(self, z: list[int]) -> None:
+        at = f"f({vector(z)})"
+        f = value(at, self.board.scope)
+        verdict = "on the boundary" if f == 0 else f"in the class ${'+' if f > 0 else '−'}1$"
+        shown = self.board.claim(f"{at} = {number(f)}").replace(at, "f(z)")
+        self.board.say(f"At $z = {vector(z)}$ we get ${shown}$, so it is {verdict}.")
 
 
 def _same(values: Any) -> bool:

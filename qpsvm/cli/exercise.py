@@ -1,0 +1,109 @@
+"""`qpsvm exercise`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+from cyclopts import Parameter
+
+from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.derive import Format, Output, deliver, without_data
+from qpsvm.cli.model import Form, ModelOptions
+from qpsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from qpsvm.derivations import Exercise
+
+
+def exercise(
+    source: str | None = None,
+    /,
+    *,
+    data: DataOptions = DataOptions(),
+    model: ModelOptions = ModelOptions(),
+    formulation: str | None = None,
+    seed: int = 0,
+    output: Output = None,
+    key: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    format: Format = "text",
+    plot: Path | None = None,
+) -> None:
+    """Make problems to solve by hand, each with a unique optimum in small fractions.
+
+    Example: qpsvm exercise --seed 7 --formulation hard,soft,kernel -o sheet.tex --key key.tex
+
+    Parameters
+    ----------
+    source
+        Your own small data, instead of points that are made up.
+    formulation
+        hard, soft, dual or kernel; A,B for several problems. By default hard, or soft with -C, or
+        kernel with --kernel.
+    seed
+        The same seed gives the same sheet.
+    output
+        Write the questions to this .md, .tex, .pdf, .html or .txt file.
+    key
+        Write the worked answers to this file, or print them for -.
+    format
+        The format of what is printed rather than written to a file.
+    plot
+        Draw the solutions into this PNG, SVG or PDF file.
+    """
+    from qpsvm import derivations
+
+    key_file = None if key == Path("-") else key
+    _check_paths(source, output, key_file, plot)
+    default = "kernel" if model.kernel != "linear" else "hard" if model.C is None else "soft"
+    names: list[Any] = [name.strip() for name in (formulation or default).split(",")]
+    if unknown := set(names) - set(get_args(Form)):
+        raise InputError(f"{min(unknown)!r} is no formulation. Use {', '.join(get_args(Form))}.")
+    if source:
+        dataset = load(source, data)
+        made = derivations.exercise([model.formulation(dataset, name) for name in names], seed=seed)
+    else:
+        problem = without_data(data, model, "kernel").problem
+        C = model.price if model.hard or model.C is not None else None
+        kernel = None if model.kernel == "linear" else problem.kernel
+        made = derivations.exercise(names, seed=seed, C=C, kernel=kernel)
+    deliver(made.sheet, output, format)
+    if key:
+        print(end="" if output or key_file else "\n")
+        deliver(made.key, key_file, format)
+    else:
+        print("For the answers, add --key FILE, or --key - to print them.", file=sys.stderr)
+    if plot:
+        _draw(made, plot)
+
+
+def _check_paths(
+    source: str | None, sheet: Path | None, key: Path | None, plot: Path | None
+) -> None:
+    from qpsvm import files
+    from qpsvm.derivations.saving import check_path
+
+    for path in filter(None, (sheet, key)):
+        check_path(path, [source])
+    if plot:
+        from qpsvm.plots.output import file_format
+
+        files.check_output(plot, [source])
+        file_format(plot)
+    named = [path.expanduser().resolve() for path in (sheet, key, plot) if path]
+    if len(set(named)) < len(named):
+        raise InputError("The sheet, the key and the plot would overwrite each other. Name each.")
+
+
+def _draw(made: "Exercise", path: Path) -> None:
+    import numpy as np
+
+    from qpsvm import plots
+
+    columns = min(len(made.solutions), 2)
+    rows = -(-len(made.solutions) // columns)
+    figure, axes = plots.new_figure((4.5 * columns, 4.0 * rows), None, rows, columns)
+    for ax in np.ravel(axes)[len(made.solutions) :]:
+        ax.remove()
+    for k, (solution, ax) in enumerate(zip(made.solutions, np.ravel(axes), strict=False), 1):
+        plots.plot_margin(solution, ax=ax, title=f"Problem {k}")
+    plots.write(figure, path)

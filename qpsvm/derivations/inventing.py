@@ -1,0 +1,76 @@
+"""Random problems to solve by hand: whole-number points, and one optimum in small fractions."""
+
+import math
+import time
+from random import Random
+
+import numpy as np
+
+from qpsvm.datasets import Dataset
+from qpsvm.errors import InputError
+from qpsvm.kernels import Kernel, Linear
+from qpsvm.solution import Problem, classification
+from qpsvm.solution.solution import Proof
+from qpsvm.solving.exact import ExactProblem
+from qpsvm.solving.rational import echelon, fraction, rationals, typed
+
+_DENOMINATOR = 12  # the largest at first; it doubles after each round without success
+_ROUNDS, _TRIES = 8, 150
+
+
+def whole(random: Random, low: int, high: int) -> int:
+    """From low to high inclusive. Only `random()` keeps its stream across versions of Python."""
+    return low + int(random.random() * (high - low + 1))
+
+
+def _in_the_plane(random: Random, n: int, stray: bool) -> tuple[list[list[int]], list[bool]]:
+    """Points on both sides of a line; with `stray`, the last has the other side's label."""
+    u, v, offset = whole(random, -2, 2), whole(random, -2, 2), whole(random, -2, 2) + 0.5
+    X = [[whole(random, -3, 3), whole(random, -3, 3)] for _ in range(n)]
+    positive = [u * x1 + v * x2 > offset for x1, x2 in X]
+    positive[-1] ^= stray
+    return X, positive
+
+
+def _on_a_line(random: Random, n: int) -> tuple[list[list[int]], list[bool]]:
+    """One class on both sides of the other, so that no threshold separates them."""
+    X = sorted([whole(random, -6, 6)] for _ in range(n))
+    first, inner = whole(random, 1, n - 2), random.random() < 0.5
+    last = whole(random, first, n - 2)
+    return X, [(first <= i <= last) == inner for i in range(n)]
+
+
+def _suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> bool:
+    """Whether the numbers are small, and each point has a clear role in a unique optimum."""
+    C = math.inf if problem.hard else fraction(typed(problem.C[0]))
+    free = np.flatnonzero([0 < a < C for a in proof.alpha])
+    numbers = *proof.alpha, *proof.margins, proof.b, *(proof.w or ())
+    if math.lcm(*(v.denominator for v in numbers)) > denominator or not 2 <= len(free) <= 4:
+        return False
+    support = sum(a > 0 for a in proof.alpha)
+    if not 3 <= support < len(proof.alpha) or proof.margins.count(1) > len(free):
+        return False
+    if 0 in proof.margins or (slack and C not in proof.alpha) or proof.w == (0, 0):
+        return False
+    # Points off the margin keep their α in every optimum. The others keep it if their rows of
+    # [Q, y] are independent.
+    rows = np.column_stack([ExactProblem(problem).block(free), rationals(problem.sign[free])])
+    return len(echelon(rows)[1]) == len(free)
+
+
+def invent(random: Random, n: int, kernel: Kernel, C: float, slack: bool) -> Problem:
+    """A problem with n points. With `slack`, at least one multiplier is at the bound C."""
+    for attempt in range(_ROUNDS * _TRIES):
+        linear = isinstance(kernel, Linear)
+        X, positive = _in_the_plane(random, n, slack) if linear else _on_a_line(random, n)
+        if len(set(map(tuple, X))) < n or not 2 <= sum(positive) <= n - 2:
+            continue
+        data = Dataset(np.array(X, dtype=float), np.where(positive, 1, -1), name="exercise")
+        problem = classification(data, None, kernel, C)
+        proof = ExactProblem(problem).prove(np.zeros(n), 100, time.monotonic() + 60)
+        if proof and _suits(problem, proof, _DENOMINATOR * 2 ** (attempt // _TRIES), slack):
+            return problem
+    raise InputError(
+        f"No problem with C = {C:g} and K(x, z) = {kernel} has an optimum in small fractions. "
+        "Use rounder numbers, or leave them out."
+    )
