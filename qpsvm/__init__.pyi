@@ -13,6 +13,7 @@ from .formulations import Dual as Dual
 from .formulations import HardMarginPrimal as HardMarginPrimal
 from .formulations import KernelDual as KernelDual
 from .formulations import SoftMarginPrimal as SoftMarginPrimal
+from .formulations.clustering import clusters as clusters
 from .formulations.one_class import OneClassDual as OneClassDual
 from .formulations.one_class import OneClassPrimal as OneClassPrimal
 from .formulations.ranking import RankingDual as RankingDual
@@ -29,6 +30,13 @@ from .kernels import Linear as Linear
 from .kernels import Polynomial as Polynomial
 from .kernels import Precomputed as Precomputed
 from .kernels import Sigmoid as Sigmoid
+from .kernels.fisher import Fisher as Fisher
+from .kernels.graphs import Diffusion as Diffusion
+from .kernels.graphs import Graph as Graph
+from .kernels.graphs import WeisfeilerLehman as WeisfeilerLehman
+from .kernels.normalized import Normalized as Normalized
+from .kernels.strings import Spectrum as Spectrum
+from .kernels.validity import check_kernel as check_kernel
 from .plots import plot_margin as plot_margin
 from .qp import QP as QP
 from .solution import Certificate as Certificate

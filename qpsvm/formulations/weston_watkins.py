@@ -47,6 +47,24 @@ class WestonWatkins(Contrasts):
         at_centre = w.reshape(-1, len(self._centre)) @ self._centre
         return at_centre[1:] - at_centre[0]
 
+    def centring(self, alpha: Array, surplus: Array) -> Array:
+        """The change of the intercepts that brings them to the middle of those that α allows.
+
+        Each constraint bounds how far bₖ may rise above bₗ, and shortest paths chain the bounds.
+        A row or a column of the result is an extreme choice, so their mean is a central one.
+        """
+        own, rival = (self.pairs // len(self.data.y)).T
+        rise = np.where(np.eye(self.pair_kernel.blocks), 0, np.inf)
+        np.minimum.at(rise, (own, rival), np.where(alpha > 0, -surplus * (alpha >= self.C), np.inf))
+        np.minimum.at(rise, (rival, own), np.where(alpha < self.C, surplus * (alpha <= 0), np.inf))
+        rise = np.maximum(rise, 0)
+        for k in range(len(rise)):
+            rise = np.minimum(rise, rise[:, k, None] + rise[k])
+        middle = (
+            (rise - rise.T).mean(axis=1) / 2 if np.isfinite(rise).all() else np.zeros(len(rise))
+        )
+        return np.asarray(middle[1:] - middle[0])
+
     def decision_function(self, Z: Any, alpha: Array, offset: Array, w: Array | None) -> Array:
         """fₖ(z), with a column per class."""
         return np.asarray(self.scores(Z, alpha, w) + np.r_[0, offset - self.shift(w)])
