@@ -27,7 +27,7 @@ _ID = re.compile(
 def is_numeric(table: Table, j: int) -> bool:
     """Whether a column is meant to hold numbers, whatever a few of its cells hold."""
     column = table.columns[j]
-    if column.dtype != object:
+    if column.dtype.kind != "O":
         return True
     kinds = Counter(map(kind, spread(column)))
     if not (kinds["number"] or kinds["text"]):  # a column that is mostly empty
@@ -38,7 +38,7 @@ def is_numeric(table: Table, j: int) -> bool:
 def numbers(table: Table, j: int, rows: Array, notes: list[str]) -> Array:
     """These rows of a column as finite numbers, or NaN where one is missing."""
     column = table.columns[j][rows]
-    values, bad = column, np.isinf(column) if column.dtype != object else None
+    values, bad = column, np.isinf(column) if column.dtype.kind != "O" else None
     if bad is None:
         parsed = list(map(cache(lambda cell: quantity(cell, table.decimal)), column))
         units = Counter(p[1] for p in parsed if p and p[0] == p[0])
@@ -177,7 +177,7 @@ def default_features(table: Table, free: list[int], notes: list[str]) -> list[in
 
 def _may_number_rows(table: Table, j: int) -> bool:
     head = table.columns[j][:1000]
-    if head.dtype == object or len(head) < 10 or (head != np.floor(head)).any():
+    if head.dtype.kind == "O" or len(head) < 10 or (head != np.floor(head)).any():
         return False
     distinct = len(np.unique(head)) == len(head)
     return distinct and (j in table.unnamed or bool((head[1:] > head[:-1]).all()))

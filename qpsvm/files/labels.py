@@ -18,10 +18,11 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
     if column.dtype.kind in "iuf":
         present = column == column
         return _whole(np.where(present, column, 0)), present, []
-    if column.dtype == object:
+    if column.dtype.kind == "O":
         from pandas import factorize
 
         codes, cells = factorize(column)
+        cells = np.asarray(cells, dtype=object)
         if codes.min() < 0:
             codes, cells = codes + 1, np.insert(cells, 0, "")
     else:

@@ -31,7 +31,7 @@ class Table:
     """Each column is numbers, with NaN where one is missing, or else cells of any kind."""
 
     names: list[str]  # x1, x2, … by position where the file gives none
-    columns: list[Array]
+    columns: list[Any]  # NumPy arrays or pandas Categoricals
     lines: Array
     unnamed: set[int]
     decimal: str | None
@@ -62,6 +62,11 @@ def from_text(
     rows = chain(first[:30], (row for _, row in _records(b"\n".join(sample), sep)))
     decimal = decimal or cells.decimal_mark(chain.from_iterable(rows), points_are_plain=sep != ";")
     count = _count_lines(text) - layout.start + 1
+    # Words that repeat are kept as codes, which spares a Python string a cell.
+    varied = {
+        j: 2 * len({tuple(row[j : j + 1]) for row in first}) > len(first) for j in layout.text
+    }
+    dtypes = {j: object if varied[j] else "category" for j in layout.text}
 
     def parse(width: int) -> list[Array]:
         import pandas as pd
@@ -78,12 +83,12 @@ def from_text(
                 header=None,
                 names=range(width),
                 index_col=False,
-                dtype=dict.fromkeys(layout.text, object) or None,
+                dtype=dtypes or None,
                 decimal=decimal or ".",
                 na_values=cells.MISSING,
                 keep_default_na=False,
             )
-        return [np.asarray(frame[j]) for j in range(width)]
+        return [c.array if c.dtype == "category" else np.asarray(c) for _, c in frame.items()]
 
     def one_by_one() -> list[tuple[int, int]]:
         rows = islice(_records(text, sep), above, None)
@@ -208,9 +213,16 @@ def from_workbook(
 ) -> Table:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(BytesIO(raw), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(BytesIO(raw))
     sheets, notes = book.sheet_names, []
-    rows_of = cache(lambda name: book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+
+    @cache
+    def rows_of(name: str) -> list[list[Any]]:
+        # The empty area stays, so that line numbers are the sheet's row numbers.
+        return book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
+
     if sheet is not None:
         sheet = sheets[find(sheet, sheets, "sheet", "--sheet")]
     else:
@@ -238,20 +250,24 @@ def _table(layout: Layout, columns: list[Array], lines: Array, decimal: str | No
     header = layout.header or [""] * len(columns)
     keep = np.ones(len(lines), bool)
     bare, filled = np.arange(len(lines)), np.zeros(len(lines), np.int8)
-    for k, column in enumerate(sorted(columns, key=lambda column: column.dtype == object)):
+    for k, column in enumerate(sorted(columns, key=lambda column: column.dtype.kind == "O")):
         part = column if k < 2 else column[bare]
         filled += part == part
         if k:  # only the rows with at most one cell so far are looked at again
             bare, filled = bare[filled < 2], filled[filled < 2]
     keep[bare[filled == 0]] = False
     lone = bare[filled == 1] if layout.usual > 1 else []
-    remarks: set[Any] = {i for c in columns if c.dtype == object for i in lone if _is_remark(c[i])}
-    if layout.header and all(c.dtype == object for c, n in zip(columns, header, strict=True) if n):
+    remarks: set[Any] = {
+        i for c in columns if c.dtype.kind == "O" for i in lone if _is_remark(c[i])
+    }
+    if layout.header and all(
+        c.dtype.kind == "O" for c, n in zip(columns, header, strict=True) if n
+    ):
         j = next(j for j, name in enumerate(header) if name)
         repeats = [i for i, cell in enumerate(columns[j]) if str(cell).strip() == header[j]]
         remarks |= {i for i in repeats if tidy(columns[-1][i]) == header[-1]}
     last = [i for i in range(max(0, len(lines) - 100), len(lines)) if keep[i]][-3:]
-    for column in (column for column in columns if column.dtype == object):
+    for column in (column for column in columns if column.dtype.kind == "O"):
         totals = (i for i in last if _TOTAL.fullmatch(folded(column[i])))
         remarks |= {i for i in totals if np.count_nonzero(column == column[i]) == 1}
     if remarks:
