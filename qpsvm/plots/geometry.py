@@ -128,7 +128,7 @@ def plot_geometry(X: Any, y: Any = None, ax: Axes | None = None, *, C: float = n
 
     if (across := claim(-half * up, half * up)) is not None:
         sketch.arrow(*across, name="width")
-        sketch.text(across[0] + 1.5 * half * up + 1.2 * along, "2/‖w‖", size=sketch.em)
+        sketch.text(across[0] + 1.5 * half * up + 1.8 * along, "2/‖w‖", size=sketch.em)
     for level, text in (1, "w·x + b = +1"), (-1, "w·x + b = −1"), (0, "w·x + b = 0"):
         aside = (level * half + 0.8 * (level or -1)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:

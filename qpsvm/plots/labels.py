@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D, Bbox
+from matplotlib.axes import Axes
+from matplotlib.transforms import Affine2D, Transform
 
 from qpsvm.arrays import Array
 from qpsvm.plots.sketch import Sketch
@@ -24,9 +24,7 @@ def label_points(sketch: Sketch, xy: Array, rows: Sequence[int], texts: Sequence
     page, (low, high) = ax.transData + to_points, to_points.transform(ax.bbox.get_points())
     centres = page.transform(np.r_[xy[:: len(xy) // 3000 + 1], xy[rows]])
     halves = np.full_like(centres, 0.9 * sketch.dot)
-    paths = [line.get_path() for line in ax.lines if line.get_linestyle() != "None"]
-    paths += [path for lines in ax.collections if lines.get_gid() for path in lines.get_paths()]
-    ink = page.transform_path(Path.make_compound_path(*paths))
+    ink = _ink(ax, page)
 
     turns = np.linspace(0, 2 * np.pi, _WAYS, endpoint=False)
     ways = np.tile(np.c_[np.cos(turns), np.sin(turns)], (_RINGS, 1))
@@ -38,9 +36,24 @@ def label_points(sketch: Sketch, xy: Array, rows: Sequence[int], texts: Sequence
         clash = (abs(places[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
         free = np.flatnonzero(~clash & ((places - half > low) & (places + half < high)).all(axis=1))
         if len(free):
-            boxes = ((k, Bbox([places[k] - half, places[k] + half])) for k in free)
-            k = next((k for k, box in boxes if not ink.intersects_bbox(box, False)), free[0])
+            near = ink[(abs(ink - page.transform(at)) < gaps[-1] + 2 * half).all(axis=1)]
+            crossed = (abs(places[free, None] - near) < half).all(axis=2).any(axis=1)
+            k = free[crossed.argmin()]
             lead = {"arrowstyle": "-", "color": GREY, "lw": sketch.pen / 2}
             lead |= {"shrinkA": 0, "shrinkB": sketch.dot}
-            sketch.text(at, text, offsets[k], arrowprops=lead if k >= _WAYS else None, gid="label")
+            style = {"arrowprops": lead if k >= _WAYS else None, "gid": "label"}
+            sketch.text(at, text, offsets[k], halo=bool(crossed.all()), **style)
             centres, halves = np.r_[centres, places[[k]]], np.r_[halves, [half]]
+
+
+def _ink(ax: Axes, page: Transform) -> Array:
+    """Closely spaced places on every line of the axes."""
+    paths = [line.get_path() for line in ax.lines if line.get_linestyle() != "None"]
+    paths += [path for lines in ax.collections if lines.get_gid() for path in lines.get_paths()]
+    places = [np.zeros((0, 2))]
+    for path in paths:
+        for corners in map(np.asarray, page.transform_path(path).to_polygons(closed_only=False)):
+            run = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+            stops = np.linspace(0, run[-1], int(min(run[-1] / 3, 1000)) + 2)
+            places.append(np.column_stack([np.interp(stops, run, side) for side in corners.T]))
+    return np.concatenate(places)

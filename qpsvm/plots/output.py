@@ -10,6 +10,7 @@ from typing import IO, Any
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from qpsvm import files
 from qpsvm.arrays import positive
@@ -28,6 +29,18 @@ SIZES = {
 _METADATA: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_PIXELS = 10**8
 _ONE_AT_A_TIME = threading.RLock()
+
+
+class Spacing(ConstrainedLayoutEngine):
+    """Constrained layout that first ignores aspect ratios, with which it would clip labels."""
+
+    def execute(self, fig: Figure) -> Any:
+        aspects = {ax: ax.get_aspect() for ax in fig.axes if ax.name == "rectilinear"}
+        for ax in aspects:
+            ax.set_aspect("auto")
+        super().execute(fig)
+        for ax, aspect in aspects.items():
+            ax.set_aspect(aspect)
 
 
 def measure(size: Size, font_size: float | None = None) -> tuple[float, float, float]:
@@ -59,7 +72,7 @@ def new_figure(
 ) -> tuple[Figure, Any]:
     """A figure and its axes, like `pyplot.subplots` but unknown to pyplot."""
     width, height, font_size = measure(size, font_size)
-    figure = Figure((width, height), layout="compressed", facecolor="white")
+    figure = Figure((width, height), layout=Spacing(), facecolor="white")
     FigureCanvasAgg(figure)
     axes = figure.subplots(*shape, **subplots)
     for ax in figure.axes:

@@ -169,7 +169,7 @@ def plot_heat_map(
         for at in np.argwhere(np.isfinite(scores.filled(np.nan))):
             light = np.dot(cells.to_rgba(value := scores[*at])[:3], [0.3, 0.59, 0.11]) > 0.5
             style = {"color": INK if light else "white", "size": 0.8 * sketch.em}
-            sketch.text(at, f"{value:#.3g}".rstrip("."), path_effects=[], **style)
+            sketch.text(at, f"{value:#.3g}".rstrip("."), **style)
     outline: Any = {"fill": False, "ec": RED, "lw": 2 * sketch.pen, "clip_on": False, "zorder": 4}
     sketch.ax.add_patch(Rectangle((i - 0.5, j - 0.5), 1, 1, gid="best", **outline))
     sketch.key(chosen, ls="", marker="s", mfc="none", mec=RED, mew=1.5 * sketch.pen, ms=sketch.em)

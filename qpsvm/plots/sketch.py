@@ -12,7 +12,7 @@ from matplotlib.patheffects import withStroke
 
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError
-from qpsvm.plots.output import SIZES
+from qpsvm.plots.output import SIZES, Spacing
 from qpsvm.plots.style import GREY, INK, MARKERS, RED, colour, lettering
 
 MOST_MARKS = 400  # more rings or segments than this would hide the points
@@ -24,7 +24,7 @@ def panels(ax: Any, n: int, **subplot: Any) -> list[Axes]:
         from matplotlib import pyplot
 
         size = SIZES["screen"][:2] if n == 1 else (min(14, 1 + 3.4 * n), 4)
-        ax = pyplot.figure(figsize=size, layout="compressed").add_subplot(**subplot)
+        ax = pyplot.figure(figsize=size, layout=Spacing()).add_subplot(**subplot)
     axes = list(np.ravel(ax))
     if not all(isinstance(one, Axes) for one in axes) or len(axes) not in (1, n):
         raise InputError(f"ax must be one matplotlib Axes{f', or a list of {n}' * (n > 1)}.")
@@ -40,6 +40,23 @@ def panels(ax: Any, n: int, **subplot: Any) -> list[Axes]:
         one.xaxis.label.set_fontsize(first.xaxis.label.get_fontsize())
     first.remove()
     return axes
+
+
+def rename(
+    ax: Axes, xlabel: str | None, ylabel: str | None, title: str | None, legend: bool
+) -> None:
+    """Give a finished figure the user's own words, where there are any."""
+    if not legend and (drawn := ax.get_legend()):
+        drawn.remove()
+        ax.set_title(ax.get_title(), size=ax.title.get_size(), y=1)
+    sketch = Sketch(ax)
+    for side, text, artist in (
+        (0, xlabel, ax.xaxis.label),
+        (1, ylabel, ax.yaxis.label),
+        (0, title, ax.title),
+    ):
+        if text is not None:
+            artist.set(text=sketch.wrapped(text, side), **lettering(text))
 
 
 class Sketch:
@@ -137,13 +154,15 @@ class Sketch:
         arrow = self.ax.annotate("", end, start, arrowprops=style, zorder=5, gid=name)
         arrow.set_in_layout(False)
 
-    def text(self, at: Any, text: str, offset: Any = (0, 0), **style: Any) -> Any:
-        """Text with a white halo, `offset` points away from a place in the data."""
-        halo = [withStroke(linewidth=2.5 * self.pen, foreground="white")]
+    def text(
+        self, at: Any, text: str, offset: Any = (0, 0), halo: bool = False, **style: Any
+    ) -> Any:
+        """Text `offset` points away from a place in the data."""
+        effects = [withStroke(linewidth=2.5 * self.pen, foreground="white")] * halo
         usual = {"ha": "center", "va": "center", "size": 0.9 * self.em, "color": INK}
         style = (
             usual
-            | {"path_effects": halo, "zorder": 6, "in_layout": False}
+            | {"path_effects": effects, "zorder": 6, "in_layout": False}
             | lettering(text)
             | style
         )
@@ -165,8 +184,8 @@ class Sketch:
         ax.set_xlabel(self.wrapped(names[0]), size=self.em, **lettering(names[0]))
         ax.set_ylabel(self.wrapped(names[1], 1), size=self.em, **lettering(names[1]))
         pad = self.em / 2 + (self.legend() if legend and self.entries else 0)
-        if title:
-            ax.set_title(self.wrapped(title), size=self.em, y=1, pad=pad, **lettering(title))
+        title = title or ax.get_title()
+        ax.set_title(self.wrapped(title), size=self.em, y=1, pad=pad, **lettering(title))
         ax.set_label(caption)
         return ax
 

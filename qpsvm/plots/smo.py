@@ -123,7 +123,7 @@ def _draw(problem: Problem, steps: list[Step], k: int, ax: Any) -> list[Axes]:
     left.line(at.xy[pair], name="pair", color=RED, ls="", **ring)
     for row, place in zip(pair, at.xy[pair], strict=True):
         side = 1 if (row == step.i) == (at.xy[step.i, 1] > at.xy[step.j, 1]) else -1
-        left.text(place, str(row), (0, side * (1.3 * left.dot + 0.8 * left.em)), color=RED)
+        left.text(place, str(row), (0, side * (1.3 * left.dot + 0.8 * left.em)), True, color=RED)
     title = f"Step {k}: rows {step.i} and {step.j}\ndual {number(-step.objective, 6)}, violation {number(step.violation, 2)}"
     left.finish(
         at.names, title, legend=False, caption=f"{problem.describe()}. Step {k} of SMO. {_NOTE}"

@@ -57,7 +57,7 @@ def plot_agreement(X: Any, y: Any = None, ax: Axes | None = None, **options: Any
         bad = run.status in (Status.FAULTY, Status.INACCURATE)
         shade = tint(COLOURS[2], 0.2) if good else tint(RED, 0.35) if bad else tint(GREY, 0.08)
         sketch.ax.add_patch(Rectangle(at - 0.48, 0.96, 0.96, color=shade, lw=0))
-        sketch.text(at, "\n".join(lines), path_effects=[], size=size, linespacing=1.3)
+        sketch.text(at, "\n".join(lines), size=size, linespacing=1.3)
     sketch.ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     sketch.ax.set_xticks(range(len(columns)), map(short, columns), parse_math=False)
     sketch.ax.set_yticks(range(len(rows)), map(short, rows), parse_math=False)
