@@ -9,6 +9,9 @@ from .errors import NotSeparable as NotSeparable
 from .errors import QPSVMError as QPSVMError
 from .errors import TooLarge as TooLarge
 from .errors import UncertifiedWarning as UncertifiedWarning
+from .estimators import SVC as SVC
+from .estimators import SVR as SVR
+from .estimators import OneClassSVM as OneClassSVM
 from .formulations import Dual as Dual
 from .formulations import HardMarginPrimal as HardMarginPrimal
 from .formulations import KernelDual as KernelDual
@@ -42,4 +45,5 @@ from .qp import QP as QP
 from .solution import Certificate as Certificate
 from .solution import Solution as Solution
 from .solving import solve as solve
+from .verify.audit import audit as audit
 from .verify.compare import compare as compare

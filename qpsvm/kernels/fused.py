@@ -47,7 +47,7 @@ class Fused:
             starts, features = X.indptr.astype(int), X.indices.astype(np.uint32)
             values = np.require(X.data, float, "CW")
         else:
-            size = np.count_nonzero(X != self.origin) + 1
+            size = np.count_nonzero(self.origin != X) + 1
             starts, features, values = (
                 np.empty(len(X) + 1, int),
                 np.empty(size, np.uint32),

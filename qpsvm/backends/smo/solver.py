@@ -128,8 +128,13 @@ class Solver:
                 end = descend(qp, at.x, self.tol / 4, pivots, self.deadline)
                 at.move_to(end.x, end.gradient - end.nu @ dense(qp.A))
                 gain = self._gain(beta, pull)
-            if end.unbounded or end.converged:
-                return UNBOUNDED if end.unbounded else "" if at.violation() <= self.tol else STALLED
+            if end.unbounded:
+                return UNBOUNDED
+            if end.converged:  # judged by x alone, though the descent's own gradient is the better
+                pull = at.pull
+                at.refresh()
+                holds, at.pull = at.violation() <= self.tol, pull
+                return "" if holds else STALLED
             if not gain >= 0:  # possible only by rounding, or where P is indefinite
                 at.beta, at.pull = beta, pull
                 break

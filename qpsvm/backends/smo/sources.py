@@ -98,7 +98,7 @@ class Recomputed(Source):
         self.block_size = 768 if self.kernel.nonzeros < 50 else 384
         largest, self.errors = self.kernel.rounding(np.float32)
         # One step of the widest range must leave an error well below a margin's size.
-        if 1e-15 < largest and largest * widest <= 4e3:
+        if largest > 1e-15 and largest * widest <= 4e3:
             self.dtype = np.float32
 
     def block(self, rows: Array) -> Array:

@@ -1,0 +1,7 @@
+"""Drop-in scikit-learn estimators on any backend."""
+
+from qpsvm.estimators.one_class import OneClassSVM
+from qpsvm.estimators.svc import SVC
+from qpsvm.estimators.svr import SVR
+
+__all__ = ["SVC", "SVR", "OneClassSVM"]

@@ -1,0 +1,56 @@
+"""Finding outliers with the one-class SVM."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from qpsvm.arrays import Array
+from qpsvm.backends import Backend
+from qpsvm.estimators.base import Machine, subset
+from qpsvm.formulations.one_class import OneClassDual, OneClassPrimal, one_class
+
+
+class OneClassSVM(OutlierMixin, Machine):  # type: ignore[misc]
+    """scikit-learn's OneClassSVM, with `kernel`, `backend`, `warm_start`, `certificate_` as `SVC`."""
+
+    _forms = OneClassPrimal, OneClassDual
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+        backend: str | Backend = "auto",
+        warm_start: bool = False,
+    ) -> None:
+        self._remember(locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        X, weights, kernel = self._prepare(X, sample_weight)
+        rows = np.flatnonzero(weights)
+        problem = one_class(subset(X, kernel, rows), kernel, self.nu, weights[rows])
+        self._fit_one(X, kernel, rows, problem)
+        # The points on the boundary of an exact fit are inside, whichever way f is rounded.
+        self.intercept_ += 1e-9 * problem.unit
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x), which is negative for an outlier."""
+        return self._decisions(X)
+
+    def score_samples(self, X: Any) -> Array:
+        return np.asarray(self._decisions(X) + self.offset_)
+
+    def predict(self, X: Any) -> Array:
+        """−1 for an outlier, else +1."""
+        return np.where(self._decisions(X) < 0, -1, 1)

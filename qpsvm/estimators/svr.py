@@ -1,0 +1,47 @@
+"""ε-regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from qpsvm.arrays import Array
+from qpsvm.backends import Backend
+from qpsvm.estimators.base import Machine, subset, targets
+from qpsvm.formulations.regression import RegressionDual, RegressionPrimal, regression
+
+
+class SVR(RegressorMixin, Machine):  # type: ignore[misc]
+    """scikit-learn's SVR. `kernel`, `backend`, `warm_start` and `certificate_` are as in `SVC`."""
+
+    _forms = RegressionPrimal, RegressionDual
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+        backend: str | Backend = "auto",
+        warm_start: bool = False,
+    ) -> None:
+        self._remember(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, weights, kernel = self._prepare(X, sample_weight)
+        y, rows = targets(y, X.shape[0]), np.flatnonzero(weights)
+        part = subset(X, kernel, rows)
+        problem = regression(part, y[rows], kernel, self.C, self.epsilon, weights[rows])
+        self._fit_one(X, kernel, rows, problem)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._decisions(X)
