@@ -45,5 +45,7 @@ from .qp import QP as QP
 from .solution import Certificate as Certificate
 from .solution import Solution as Solution
 from .solving import solve as solve
+from .tuning import tune as tune
 from .verify.audit import audit as audit
 from .verify.compare import compare as compare
+from .verify.grade import grade as grade

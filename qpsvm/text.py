@@ -45,9 +45,12 @@ def row_list(rows: Iterable[int], most: int = 8) -> str:
     names = [str(row) for row in rows]
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
-    if len(names) < 2:
-        return f"row {names[0]}" if names else "no row"
-    return f"rows {', '.join(names[:-1])} and {names[-1]}"
+    return f"row{'s' * (len(names) > 1)} {joined(names)}" if names else "no row"
+
+
+def joined(words: Sequence[str]) -> str:
+    """'a', 'a and b', 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def figure(value: float | None, form: str = ".8g") -> str:

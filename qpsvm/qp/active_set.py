@@ -65,7 +65,7 @@ def descend(
             continue
         if pivots > max_pivots or time.monotonic() > deadline:
             break
-        step, length = face.step(gradient[rows], slack[rows], qp.b - A @ x)
+        step, length = face.step(gradient[rows], slack[rows])
         bound = np.where(step > 0, qp.ub[rows], qp.lb[rows])
         room = np.divide(bound - x[rows], step, out=np.full(len(rows), np.inf), where=step != 0)
         if unbounded := bool(min(length, room.min()) == np.inf):
@@ -129,7 +129,7 @@ class _Face:
         """The least change of ν that makes the gradient vanish on the basic variables."""
         return np.asarray(-gradient[self.basic] @ self.inverse)
 
-    def step(self, gradient: Array, slack: Array, miss: Array) -> tuple[Array, float]:
+    def step(self, gradient: Array, slack: Array) -> tuple[Array, float]:
         """A direction and how far to follow it: Newton's step, or a flat ray that descends."""
         rank = len(self.R)
         head, tail = self.order[:rank], self.order[rank:]
@@ -143,9 +143,8 @@ class _Face:
             u[head] = -_triangular(R, S @ u[tail])
         else:
             u[head] = -_triangular(R, half)
-            step[self.basic] = self.inverse @ miss
         step[self.others] = u
-        step[self.basic] -= self.T @ u
+        step[self.basic] = -self.T @ u
         return step, np.inf if flat else 1.0
 
 

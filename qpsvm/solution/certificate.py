@@ -68,6 +68,14 @@ class Candidate:
         return frozen(2 * EPS * (terms + abs(p.E) @ abs(self.offset) + abs(p.target)))
 
     @cached_property
+    def w_rounding(self) -> Array:
+        """How far the rounding of Σ αᵢ signᵢ φ(xᵢ) could move each margin, if w were not kept."""
+        if self.w is None:
+            return np.zeros(len(self.alpha))
+        size = abs(self.problem.Q.factor)
+        return frozen(EPS * (size @ (size.T @ abs(self.alpha))))
+
+    @cached_property
     def squared_norm(self) -> float:
         """‖w‖²."""
         return max(0.0, float(self.alpha @ self.scores if self.w is None else self.w @ self.w))

@@ -29,18 +29,17 @@ class Limits:
 
     def admit(self, cost: Cost, backend: Backend) -> None:
         """Refuse a run before it starts if its forecast is past a limit."""
-        other = "" if backend.matrix_free else ", or use the smo backend"
-        if cost.bytes > self.memory_limit * 2**30:
-            raise TooLarge(
-                f"{backend.name} would need about {cost.bytes / 2**30:.3g} GB, over the limit of "
-                f"{self.memory_limit:g} GB. Raise memory_limit (--memory-limit){other}."
-            )
         # A forecast of under a second is too rough to act on; the limit itself ends such a run.
-        if cost.seconds > max(self.time_limit, 1):
-            raise TooLarge(
-                f"{backend.name} would need about {float(f'{cost.seconds:.2g}'):,g} s, over the limit of "
-                f"{self.time_limit:g} s. Raise time_limit (--time-limit){other}."
-            )
+        for need, limit, floor, unit, name in (
+            (cost.bytes / 2**30, self.memory_limit, 0, "GB", "memory"),
+            (cost.seconds, self.time_limit, 1, "s", "time"),
+        ):
+            if need > max(limit, floor):
+                other = "" if backend.matrix_free else ", or use KernelDual with smo"
+                raise TooLarge(
+                    f"This run would need about {float(f'{need:.2g}'):,.10g} {unit}, over the "
+                    f"{name} limit of {limit:g} {unit}. Raise it (--{name}-limit){other}."
+                )
 
 
 def ask(backend: Backend, qp: QP, settings: Settings) -> Answer:

@@ -102,6 +102,8 @@ def attempt(
     run = Run(formulation.name, backend.name, Status.INACCURATE, reply.message, backend.solver, via)
     run = replace(run, iterations=reply.iterations)
 
+    late = time.monotonic() > began + limits.time_limit
+    deadline = max(began + limits.time_limit, time.monotonic() + limits.time_limit / 10)
     if (fault := malformed(qp, reply)) or (point := reply.point) is None:
         run = replace(run, status=Status.FAULTY, note=fault) if fault else run
         return replace(run, seconds=time.monotonic() - began)
@@ -111,14 +113,17 @@ def attempt(
         certificate = certify(answer, limits.tol)
         # Judged before refinement, which would otherwise repair the evidence.
         fault = None if certificate.optimal else false_claim(qp, reply)
-        run, deadline = replace(run, raw_gap=certificate.gap), began + limits.time_limit
+        run = replace(run, raw_gap=certificate.gap)
         if _worth_refining(answer, certificate):
             refined, pivots = crossover(answer, limits.tol, deadline)
             checked = certify(refined, limits.tol)
             if checked.optimal or not (certificate.optimal or certificate.gap < checked.gap):
                 answer, certificate, run = refined, checked, replace(run, pivots=pivots)
     solution = Solution(answer, certificate, run)
-    if not certificate.optimal and not obstacle(problem, answer.alpha, UNASKED):
+    # Where α is so large that w is what remains of a cancellation, the gap still proves the
+    # objective, but only exact arithmetic can vouch for every digit of w.
+    undecided = not certificate.optimal or answer.w_rounding.max() > 1e3 * limits.tol * problem.unit
+    if undecided and not obstacle(problem, answer.alpha, UNASKED):
         solution = with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
 
     if fault:
@@ -126,7 +131,7 @@ def attempt(
     elif solution.certificate.optimal:
         status, note = Status.OPTIMAL, ""
     else:
-        status, note = Status.INACCURATE, _shortfall(solution, time.monotonic() > deadline)
+        status, note = Status.INACCURATE, _shortfall(solution, late or time.monotonic() > deadline)
     run = replace(run, status=status, note=note, seconds=time.monotonic() - began)
     return replace(solution, run=run)
 

@@ -13,7 +13,7 @@ from qpsvm.errors import NoSolution
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
 from qpsvm.solution import Problem, Run, Solution, Status
-from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
+from qpsvm.text import Printable, Table, count, figure, joined, json_ready, row_list
 from qpsvm.verify.optimal_set import OptimalSet
 
 
@@ -108,7 +108,7 @@ class Comparison(Printable):
         return Verdict.EQUIVALENT, f"{runs}; they differ{where} by less than tol can tell."
 
     def _backends(self, status: Status) -> str:
-        return " and ".join(dict.fromkeys(r.backend for r in self.runs if r.status is status))
+        return joined(list(dict.fromkeys(r.backend for r in self.runs if r.status is status)))
 
     def table(self) -> Table:
         """Formulation × backend. `KKT` is the largest residual; `raw gap` is before refinement."""

@@ -93,7 +93,7 @@ def _ties(solution: Solution) -> tuple[Array, Array]:
     typed = 0.0 if answer.w is None else EPS * abs(p.origin) @ abs(answer.w)
     distance, free = abs(answer.surplus), answer.free
     grazing = np.minimum(answer.alpha, p.C - answer.alpha) < 1e-9 * answer.alpha.max()
-    unclear = np.where(free, grazing, distance <= 100 * (noise + typed))
+    unclear = np.where(free, grazing, distance <= 100 * (noise + typed) + answer.w_rounding)
     return np.flatnonzero((free | (distance <= noise)) & (p.softness == 0)), unclear & (
         p.softness == 0
     )
