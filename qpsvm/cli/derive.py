@@ -1,11 +1,12 @@
 """`qpsvm derive`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import Parameter
 
-from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import Form, ModelOptions
 from qpsvm.errors import InputError
 
@@ -50,16 +51,22 @@ def derive(
     from qpsvm import derivations
     from qpsvm.derivations.saving import check_path
 
+    two_classes(model)
     if output:
         check_path(output, [source])
     if source:
-        stated = model.formulation(load(source, data), formulation)
+        stated = model.formulation(model.load(source, data), formulation)
         document = derivations.derive(stated, general=not worked_only)
     else:
         stated = without_data(data, model, formulation)
-        C, kernel = stated.problem.C[0], stated.problem.kernel
+        C, kernel = math.inf if stated.problem.hard else None, stated.problem.kernel
         document = derivations.derive(type(stated), C=C, kernel=kernel, general=not worked_only)
     deliver(document, output, format)
+
+
+def two_classes(model: ModelOptions) -> None:
+    if model.model not in ("svc", "squared-slack"):
+        raise InputError(f"{model.model} has no derivation. Use --model svc or squared-slack.")
 
 
 def without_data(data: DataOptions, model: ModelOptions, form: Form | None) -> "Formulation":

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from cyclopts import Parameter
 
-from qpsvm.cli.data import DataOptions, load
-from qpsvm.cli.derive import Format, Output, deliver, without_data
+from qpsvm.cli.data import DataOptions
+from qpsvm.cli.derive import Format, Output, deliver, two_classes, without_data
 from qpsvm.cli.model import Form, ModelOptions
 from qpsvm.errors import InputError
 
@@ -52,18 +52,21 @@ def exercise(
     """
     from qpsvm import derivations
 
+    two_classes(model)
     key_file = None if key == Path("-") else key
     _check_paths(source, output, key_file, plot)
-    default = "kernel" if model.kernel != "linear" else "hard" if model.C is None else "soft"
+    soft = model.C is not None or model.model != "svc"
+    default = "kernel" if model.kernel != "linear" else "soft" if soft else "hard"
     names: list[Any] = [name.strip() for name in (formulation or default).split(",")]
     if unknown := set(names) - set(get_args(Form)):
         raise InputError(f"{min(unknown)!r} is no formulation. Use {', '.join(get_args(Form))}.")
     if source:
-        dataset = load(source, data)
+        dataset = model.load(source, data)
         made = derivations.exercise([model.formulation(dataset, name) for name in names], seed=seed)
     else:
         problem = without_data(data, model, "kernel").problem
-        C = model.price if model.hard or model.C is not None else None
+        C = model.price if model.hard or soft else None
+        names = [("soft" if soft else "hard") if name == "primal" else name for name in names]
         kernel = None if model.kernel == "linear" else problem.kernel
         made = derivations.exercise(names, seed=seed, C=C, kernel=kernel)
     deliver(made.sheet, output, format)

@@ -38,14 +38,14 @@ class Board:
         self.say(Formula([[row] if isinstance(row, str) else row for row in rows]))
 
     def define(self, definition: str) -> str:
-        """Give meaning to a name (p = …), a function (f(z) = …) or a matrix (Pᵢⱼ = …)."""
+        """Give meaning to a name (p = …), a function (f(z) = …) or an array (Qᵢⱼ = …)."""
         head, body = definition.split(" = ")
         meaning: Any
         if "(" in head:
             meaning = Function(head[2:-1].split(", "), body)
-        elif head.endswith("ᵢⱼ"):
+        elif "ᵢ" in head:
             entries = [value(body, instance) for instance in instances(head, self.scope)]
-            meaning = np.reshape(entries, (self.scope["n"], -1))
+            meaning = np.reshape(entries, [self.scope["n"]] * len(head[1:]))
         else:
             meaning = value(body, self.scope)
         self.scope[re.split("[(ᵢ]", head)[0]] = meaning

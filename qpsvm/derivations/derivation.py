@@ -4,8 +4,10 @@ import math
 from typing import Any, NamedTuple
 
 from qpsvm.arrays import positive
+from qpsvm.derivations.board import Board
 from qpsvm.derivations.document import Block, Document, Heading, Verbatim
 from qpsvm.derivations.numbers import data_table, in_decimals, qp_matrices
+from qpsvm.derivations.smo import pair_step
 from qpsvm.derivations.theory import HARD, HINGE, SQUARED, D, Loss, N, theory
 from qpsvm.derivations.worked import by_hand, exact, small
 from qpsvm.errors import InputError
@@ -53,6 +55,7 @@ def derive(
     formulation: "hard", "soft", "dual", "kernel", "squared", "squared-dual" or a class, for the
         general derivation. A formulation with data adds its solution: worked in exact fractions
         for up to 12 points and 4 features under a polynomial kernel, and otherwise in decimals.
+        "smo" derives the step of that algorithm.
     solution: a solution to write out, instead of solving again.
     C, kernel: without data, C = inf derives a dual for the hard margin, and a polynomial kernel
         serves as the example of a feature map.
@@ -60,13 +63,20 @@ def derive(
 
     Raises NotSeparable or NotConvex, as `solve` does.
     """
+    if isinstance(formulation, str) and formulation == "smo" and solution is None:
+        return Document("Sequential minimal optimisation", _introduced(pair_step()))
     route = _route(formulation)
     if isinstance(formulation, Formulation):
-        solution = solution or solve(formulation)
+        if solution and solution.problem is not formulation.problem:
+            raise InputError("The solution is of another problem. Pass one of the two.")
+        solution = solution or solve(
+            formulation, "cvxopt" if small(formulation.problem) else "auto"
+        )
     if solution is None:
         if not general:
             raise InputError("Without data there is only the general derivation. Pass data.")
-        loss = HARD if positive(C or 1, "C", infinite=True) == math.inf else route.losses[0]
+        hard = C is not None and positive(C, "C", infinite=True) == math.inf
+        loss = HARD if hard else route.losses[0]
     elif (C, kernel) != (None, None):
         raise InputError("The data come with their own C and kernel. Leave those options out.")
     else:
@@ -86,7 +96,7 @@ def _route(formulation: Any) -> Route:
     for key, route in ROUTES.items():
         if name in (key, route.formulation.__name__):
             return route
-    raise InputError(f"There is no derivation of {name}. Choose from {', '.join(ROUTES)}.")
+    raise InputError(f"There is no derivation of {name}. Choose from {', '.join(ROUTES)}, smo.")
 
 
 def loss_of(problem: Problem) -> Loss:
@@ -97,7 +107,10 @@ def loss_of(problem: Problem) -> Loss:
 
 def _general(loss: Loss, form: str, kernel: Any) -> list[Block]:
     printable = isinstance(kernel, Polynomial) and kernel.valid and kernel.degree in (2, 3)
-    board = theory(loss, form, kernel if printable else Polynomial())
+    return _introduced(theory(loss, form, kernel if printable else Polynomial()))
+
+
+def _introduced(board: Board) -> list[Block]:
     checked = (
         f"SymPy checked the {board.checked} algebraic steps below as they are printed, with a "
         f"symbol for every number and the sums written out for {N} points in {D} dimensions."

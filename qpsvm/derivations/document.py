@@ -67,12 +67,12 @@ class Matrices:
 
     @property
     def text(self) -> str:
-        height, columns = max(map(len, self.named.values())), []
+        height, columns = max(map(len, self.named.values())), list[list[str]]()
         for name, cells in self.named.items():
             lines = plain_table(cells, left=()).splitlines()
             edges = ["[]"] if len(lines) == 1 else ["⎡⎤", *["⎢⎥"] * (len(lines) - 2), "⎣⎦"]
             if not _single(cells):
-                lines = [f"{a} {line} {b}" for line, (a, b) in zip(lines, edges, strict=True)]
+                lines = [f"{e[0]} {line} {e[1]}" for line, e in zip(lines, edges, strict=True)]
             head, middle = f"{'  ' * bool(columns)}{_unquoted(name)} = ", (len(lines) - 1) // 2
             lines = [(head * (k == middle)).rjust(len(head)) + line for k, line in enumerate(lines)]
             columns.append(([""] * ((height - 1) // 2 - middle) + lines + [""] * height)[:height])

@@ -67,7 +67,11 @@ def exercise(
     for k, item in enumerate(wanted, 1):
         stated = item if isinstance(item, Formulation) else _invented(item, random, C, kernel)
         solution = _solved(stated)
-        head = [Heading(f"Problem {k}"), _statement(solution), data_table(solution.problem)]
+        head: list[Block] = [
+            Heading(f"Problem {k}"),
+            _statement(solution),
+            data_table(solution.problem),
+        ]
         questions, answers = _parts(solution, isinstance(stated, PrimalForm), random)
         sheet += head + questions
         key += head + answers

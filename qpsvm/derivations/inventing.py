@@ -1,12 +1,12 @@
 """Random problems to solve by hand: whole-number points, and one optimum in small fractions."""
 
 import math
-import time
 from random import Random
 
 import numpy as np
 
 from qpsvm.datasets import Dataset
+from qpsvm.derivations.worked import proof_from_zero
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.solution import Problem, classification
@@ -50,7 +50,7 @@ def _suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> boo
     support = sum(a > 0 for a in proof.alpha)
     if not 3 <= support < len(proof.alpha) or proof.margins.count(1) > len(free):
         return False
-    if 0 in proof.margins or (slack and C not in proof.alpha) or proof.w == (0, 0):
+    if 0 in proof.margins or (slack and C not in proof.alpha) or not any(proof.w or [1]):
         return False
     # Points off the margin keep their α in every optimum. The others keep it if their rows of
     # [Q, y] are independent.
@@ -67,7 +67,7 @@ def invent(random: Random, n: int, kernel: Kernel, C: float, slack: bool) -> Pro
             continue
         data = Dataset(np.array(X, dtype=float), np.where(positive, 1, -1), name="exercise")
         problem = classification(data, None, kernel, C)
-        proof = ExactProblem(problem).prove(np.zeros(n), 100, time.monotonic() + 60)
+        proof = proof_from_zero(problem)
         if proof and _suits(problem, proof, _DENOMINATOR * 2 ** (attempt // _TRIES), slack):
             return problem
     raise InputError(

@@ -40,7 +40,7 @@ def _entries(part: Any) -> list[list[str]]:
 
 def qp_matrices(qp: QP, remark: str = "") -> list[Block]:
     """The matrices of a real QP; of large ones, the corner."""
-    groups = [{"P": qp.P, "q": qp.q[:, None]}]
+    groups: list[dict[str, Any]] = [{"P": qp.P, "q": qp.q[:, None]}]
     groups += [{"G": qp.G, "h": qp.h[:, None]}] if len(qp.h) else []
     groups += [{"A": qp.A, "b′": qp.b[:, None]}] if len(qp.b) else []
     bounds = {'"lb"ᵀ': qp.lb, '"ub"ᵀ': qp.ub}

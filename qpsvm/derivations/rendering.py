@@ -153,10 +153,13 @@ class LaTeX(Style):
         return f"{_PREAMBLE}{fallbacks}\\begin{{document}}\n{_SKIPS}\n{body}\n\\end{{document}}\n"
 
 
-def _mathml(source: str, display: str) -> str:
+def mathml(source: str, display: str) -> str:
+    """LaTeX as MathML that Chromium sets properly. `display` is "inline" or "block"."""
     from latex2mathml.converter import convert
 
     markup = convert(source, display=display)
+    if r"\displaystyle" in source:
+        markup = markup.replace("<mtable", '<mtable displaystyle="true"')
     # A minus after = ( or , is a sign, and Chromium aligns cells by CSS alone.
     markup = re.sub(r"(&#x000(?:3D|28|2C);</mo><mo)(?=>&#x02212;)", r'\1 form="prefix"', markup)
     return re.sub(r'columnalign="(\w+)"', r'\g<0> style="text-align:-webkit-\1"', markup)
@@ -167,15 +170,13 @@ class HTML(Style):
         return html.escape(text)
 
     def inline(self, formula: str) -> str:
-        return _mathml(latex(formula), "inline")
+        return mathml(latex(formula), "inline")
 
     def paragraph(self, text: str) -> str:
         return f"<p>{text}</p>"
 
     def display(self, formula: Formula | Matrices) -> str:
-        return (
-            f'<div style="overflow-x:auto;padding:.4em 0">{_mathml(formula.latex, "block")}</div>'
-        )
+        return f'<div style="overflow-x:auto;padding:.4em 0">{mathml(formula.latex, "block")}</div>'
 
     def heading(self, text: str, title: bool = False) -> str:
         return f"<h2>{text}</h2>" if title else f"<h3>{text}</h3>"

@@ -47,15 +47,21 @@ HINGE = Loss(" + C Σᵢ ξᵢ", " + ξᵢ", box="0 ≤ αᵢ ≤ C")
 SQUARED = Loss(" + C Σᵢ ξᵢ²", " + ξᵢ", " − 1/(4C) Σᵢ αᵢ²")
 
 
-@lru_cache
-def theory(loss: Loss, form: str, kernel: Polynomial) -> Board:
-    """The derivation that ends in the matrices of `form`: "primal", "dual" or "kernel"."""
+def blank_board() -> Board:
+    """A board with symbols for the data, the variables and the feature map φ."""
     X, y = np.array([symbols(f"x{sub(i + 1)},", D) for i in range(N)]), symbols("y", N)
     board = Board(n=N, x=X, X=X, y=y, Y=np.diag(y), e=np.full(N, sympy.S.One))
     board.scope |= {name: symbols(name, D) for name in "wzuv"}
     board.scope |= {name: symbols(name, N) for name in "αμξ"}
     board.scope |= {name: sympy.Symbol(name, real=True) for name in "bCt"}
     board.scope |= {"ₛ": 0, "φ": staticmethod(lambda point: symbols(f"φ{point}", D))}
+    return board
+
+
+@lru_cache
+def theory(loss: Loss, form: str, kernel: Polynomial) -> Board:
+    """The derivation that ends in the matrices of `form`: "primal", "dual" or "kernel"."""
+    board = blank_board()
     _geometry(board)
     _primal(board, loss)
     _lagrangian(board, loss)

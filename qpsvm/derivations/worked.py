@@ -1,5 +1,6 @@
 """A small problem solved by hand, in exact fractions. A solver supplies only the first guess."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,13 @@ from qpsvm.derivations.polynomials import (
 )
 from qpsvm.kernels import Linear
 from qpsvm.solution import Problem, Solution
-from qpsvm.solution.solution import spell
-from qpsvm.solving.claims import Limits
-from qpsvm.solving.exact import proven
+from qpsvm.solution.solution import Proof, spell
+from qpsvm.solving.exact import ExactProblem, from_proof
 from qpsvm.text import Table, count
+from qpsvm.verify.optimal_set import optimal_set
 
 MOST_POINTS, MOST_FEATURES, MOST_DEGREE = 12, 4, 4
+_MOST_PIVOTS = 200
 _LONGEST_FRACTION = 30  # characters
 
 
@@ -37,15 +39,20 @@ def small(problem: Problem) -> bool:
     return bool(problem.X.shape[0] <= MOST_POINTS and problem.X.shape[1] <= MOST_FEATURES)
 
 
+def proof_from_zero(problem: Problem) -> Proof | None:
+    """The exact optimum. Where there are many, the way from α = 0 ends at a plain one."""
+    return ExactProblem(problem).prove(np.zeros(len(problem.sign)), _MOST_PIVOTS, math.inf)
+
+
 def exact(solution: Solution) -> Solution | None:
-    """The solution with its proof, if the problem is small and the fractions are short."""
-    if not (small(solution.problem) and solution.optimal):
+    """The optimum with its proof, if the problem is small and the fractions are short."""
+    problem = solution.problem
+    if not (small(problem) and solution.optimal and (proof := proof_from_zero(problem))):
         return None
-    solution = proven(solution, Limits.time_limit)
-    proof = solution.proof
-    assert proof
     numbers = *proof.alpha, *proof.margins, proof.b, proof.objective
-    return solution if max(len(spell(v)) for v in numbers) <= _LONGEST_FRACTION else None
+    if max(len(spell(v)) for v in numbers) > _LONGEST_FRACTION:
+        return None
+    return Solution(*from_proof(problem, proof, solution.certificate.tol), solution.run, proof)
 
 
 def by_hand(solution: Solution, primal: bool) -> list[Block]:
@@ -159,7 +166,7 @@ class Work:
         board = self.board
         unknowns = [*board.scope["α"][free], board.scope["b"]]
         sides = {"Σᵢ αᵢyᵢ": "0"}
-        for i in np.flatnonzero(free):
+        for i in np.flatnonzero(free).tolist():
             target = [(self.y[i], ""), (-self.y[i] * self.softness[i], self.names[i])]
             sides[f"f(x{sub(i + 1)})"] = combination(target)
         rows = [self._written_out(left, unknowns, f"= {right}") for left, right in sides.items()]
@@ -169,9 +176,8 @@ class Work:
             "equality, that gives a linear system:"
         )
         board.show(*rows)
-        system = sympy.Matrix([value(f"{a} − ({b})", board.scope) for a, b in sides.items()])
-        unique = system.jacobian(unknowns).to_DM().rank() == len(unknowns)
-        board.say("Its solution is" if unique else "It has many solutions. A feasible one is")
+        unique = optimal_set(self.solution).unique
+        board.say("Its solution is" if unique else "Here several $α$ are optimal. One solution is")
         return [" ".join(row) for row in rows]
 
     def _interval(self) -> list[str]:
