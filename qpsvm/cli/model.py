@@ -30,15 +30,14 @@ _MODELS: dict[Model, tuple[str, "Target", set[str]]] = {
 }
 
 
-def _number(_: type, tokens: Any) -> float:
-    text = tokens[0].value
+def number(text: str) -> float:
     try:
         return float(Fraction(text)) if "/" in text else float(text)
     except (ValueError, ZeroDivisionError):
         raise ValueError("Write a number, such as 0.5, 1e-3 or 1/13.") from None
 
 
-_NUMBER = Parameter(converter=_number, allow_leading_hyphen=True)
+NUMBER = Parameter(converter=lambda _, tokens: number(tokens[0].value), allow_leading_hyphen=True)
 
 
 @Parameter(name="*", group="Model", negative=())
@@ -47,21 +46,21 @@ class ModelOptions:
     model: Model = "svc"
     """The usual classifier, or another of the family: svr is regression, one-class finds
     outliers, ranking orders rows by their label, weston-watkins is one QP for many classes."""
-    C: Annotated[float | None, _NUMBER, Parameter(name=["-C", "--C"])] = None
+    C: Annotated[float | None, NUMBER, Parameter(name=["-C", "--C"])] = None
     """The price of slack. By default 1."""
     hard: bool = False
     """Allow no slack: the hard margin."""
     kernel: Literal["linear", "poly", "rbf", "sigmoid"] = "linear"
     """x·z, (γ x·z + r)^degree, exp(−γ‖x − z‖²) or tanh(γ x·z + r)."""
-    gamma: Annotated[float | None, _NUMBER] = None
+    gamma: Annotated[float | None, NUMBER] = None
     """γ. By default 1 for poly, and otherwise 1 / (features × variance)."""
     degree: int | None = None
     """The degree of poly. By default 2."""
-    coef0: Annotated[float | None, _NUMBER] = None
+    coef0: Annotated[float | None, NUMBER] = None
     """r. By default 1 for poly and 0 for sigmoid."""
-    epsilon: Annotated[float | None, _NUMBER] = None
+    epsilon: Annotated[float | None, NUMBER] = None
     """ε, the half-width of svr's tube, in the label's units. By default 0.1."""
-    nu: Annotated[float | None, _NUMBER] = None
+    nu: Annotated[float | None, NUMBER] = None
     """ν, the largest share of outliers for one-class. By default 0.5."""
     group: str | None = None
     """For ranking, a column: only rows that agree in it are compared."""

@@ -51,7 +51,9 @@ class Graph(Counted):
 
 @lru_cache(2**16)
 def _code(label: Any) -> int:
-    name = repr(float(label)) if isinstance(label, Real) and abs(label) < 2**53 else f"'{label}"
+    name = (
+        repr(float(label)) if isinstance(label, Real) and abs(float(label)) < 2**53 else f"'{label}"
+    )
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
 
 

@@ -1,0 +1,149 @@
+"""The result of `tune`."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import Array, dense
+from qpsvm.datasets import Dataset
+from qpsvm.kernels import Kernel
+from qpsvm.kernels.supplied import NAMED
+from qpsvm.text import Printable, Table, count, figure, json_ready
+
+
+def parameters(kernel: Any) -> dict[str, Any]:
+    """A kernel as the keywords of an estimator, which are also the options of the commands."""
+    name = next((name for name, kind in NAMED.items() if type(kernel) is kind), None)
+    return {"kernel": name, **asdict(kernel)} if name else {"kernel": kernel}
+
+
+def _family(kernel: Any) -> Any:
+    """What kernels share that differ only in γ."""
+    return replace(kernel, gamma=1) if "gamma" in parameters(kernel) else kernel
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning(Printable):
+    """`scores[i, j]` is for `kernels[i]` and `Cs[i, j]`, over all held-out rows together.
+
+    A score is the accuracy, or for regression the root mean squared error. It is NaN where a fit
+    did not finish.
+    """
+
+    data: Dataset
+    kernels: tuple[Kernel, ...]
+    Cs: Array
+    scores: Array
+    fold: Array  # per row, the fold in which it was held out
+    epsilon: float | None  # None for classes
+    standardize: bool
+
+    @property
+    def measure(self) -> str:
+        return "accuracy" if self.epsilon is None else "RMS error"
+
+    @cached_property
+    def _ranked(self) -> list[tuple[int, int]]:
+        """The finished cells, best first. Ties go to the smaller C, then to the earlier kernel."""
+        loss = (-self.scores if self.epsilon is None else self.scores).T
+        order = np.argsort(loss, axis=None, kind="stable")[: np.isfinite(loss).sum()]
+        return [divmod(int(at), len(self.kernels))[::-1] for at in order]
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.kernels[self._ranked[0][0]]
+
+    @property
+    def C(self) -> float:
+        return float(self.Cs[self._ranked[0]])
+
+    @property
+    def score(self) -> float:
+        return float(self.scores[self._ranked[0]])
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The choice, as keywords for SVC or SVR."""
+        tube = {} if self.epsilon is None else {"epsilon": self.epsilon}
+        return parameters(self.kernel) | {"C": self.C} | tube
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The chosen machine, fitted to all the data, behind its scaler if there is one."""
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+        from qpsvm import estimators
+
+        model = (estimators.SVC if self.epsilon is None else estimators.SVR)(**self.params)
+        if not self.standardize:
+            return model.fit(self.data.X, self.data.y)
+        densify = FunctionTransformer(dense)
+        return make_pipeline(densify, StandardScaler(), model).fit(self.data.X, self.data.y)
+
+    @cached_property
+    def _slice(self) -> list[int]:
+        """The kernels that differ from the chosen one at most in γ, by rising γ."""
+        chosen = self._ranked[0][0]
+        if "gamma" not in self.params:
+            return [chosen]
+        alike = [i for i, k in enumerate(self.kernels) if _family(k) == _family(self.kernel)]
+        return sorted(alike, key=lambda i: parameters(self.kernels[i])["gamma"])
+
+    def heat_map(self) -> dict[str, Any]:
+        """The arguments of `plots.plot_heat_map`, for the chosen kind of kernel."""
+        rows, (i, j) = self._slice, self._ranked[0]
+        gammas = [parameters(self.kernels[row]).get("gamma") for row in rows]
+        return {
+            "C": self.Cs[i],
+            "gamma": gammas if gammas[0] else None,
+            "scores": self.scores[rows].T,
+            "label": f"cross-validated {self.measure}",
+            "best": (j, rows.index(i)),
+            "lower_is_better": self.epsilon is not None,
+        }
+
+    def notes(self) -> list[str]:
+        (i, j), notes = self._ranked[0], []
+        last_C = j == self.Cs.shape[1] - 1 and j > 0
+        outer_gamma = len(self._slice) > 2 and i in (self._slice[0], self._slice[-1])
+        if (last_C or outer_gamma) and self.score != (self.epsilon is None):
+            name = "C" if last_C else "γ"
+            notes.append(f"The best {name} is at the edge of the grid; try values beyond it.")
+        if unfinished := int(np.isnan(self.scores).sum()):
+            notes.append(
+                f"Left out {count(unfinished, 'setting')} for which a fit did not finish. "
+                "Standardise the data, or raise the time limit."
+            )
+        return notes
+
+    def parts(self) -> list[str | Table]:
+        scaled = ", standardised within each" * self.standardize
+        head = (
+            f"{self.data.name}: {count(len(self.fold), 'point')}; "
+            f"{count(self.scores.size, 'setting')} on {self.fold.max() + 1} folds{scaled}"
+        )
+        best = dict(reversed(self._ranked))
+        rows = [
+            [str(self.kernels[i]), figure(self.Cs[i, j], ".6g"), figure(self.scores[i, j], "#.4g")]
+            for i, j in sorted(best.items())
+        ]
+        choice = (
+            f"Best: K(x, z) = {self.kernel} with C = {self.C:g}; cross-validated {self.measure} "
+            f"{self.score:#.4g}. The best of many scores flatters a little: test on other data."
+        )
+        table = Table([["K(x, z)", "best C", self.measure], *rows])
+        return [head, table, "\n".join([choice, *self.notes()])]
+
+    def to_dict(self) -> Any:
+        grid = [
+            {"kernel": str(kernel), "C": Cs, "scores": scores}
+            for kernel, Cs, scores in zip(self.kernels, self.Cs, self.scores, strict=True)
+        ]
+        return json_ready(
+            {"best": self.params | {"kernel": str(self.params["kernel"])}, "score": self.score}
+            | {"measure": self.measure, "n_samples": len(self.fold), "folds": self.fold.max() + 1}
+            | {"standardize": self.standardize, "grid": grid, "notes": self.notes()}
+        )

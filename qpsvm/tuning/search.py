@@ -1,0 +1,90 @@
+"""`tune`: every kernel and C on every fold."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import positive
+from qpsvm.errors import InputError, SolverFailed, TooLarge
+from qpsvm.formulations.regression import regression
+from qpsvm.kernels import Precomputed
+from qpsvm.solution.problem import prepare
+from qpsvm.tuning import grid, workers
+from qpsvm.tuning.paths import Folds
+from qpsvm.tuning.result import Tuning
+
+_MOST_CLASSES = 200
+
+
+def tune(
+    X: Any,
+    y: Any = None,
+    *,
+    model: str = "svc",
+    kernel: Any = ("linear", "rbf"),
+    C: Any = None,
+    gamma: Any = None,
+    degree: Any = None,
+    coef0: Any = None,
+    epsilon: float | None = None,
+    standardize: bool = False,
+    folds: Any = 5,
+    seed: int = 0,
+    tol: float = 1e-3,
+    time_limit: float = 600.0,
+    jobs: int = -1,
+    scheduler: str | None = None,
+) -> Tuning:
+    """Choose the kernel and C by cross-validation.
+
+    model: "svc" (one against one for many classes), or "svr" with its `epsilon`.
+    kernel, C, gamma, degree, coef0: a value or a list each. A kernel given by name is tried with
+        every gamma, degree and coef0. By default C and gamma span powers of 4 that suit the data.
+    standardize: scale the features, by each fold's training rows alone.
+    folds: how many, dealt at random from `seed` and evenly by class; or a fold for each row.
+    tol, time_limit: for each fit. A setting whose fit does not finish has no score.
+    jobs: workers on this machine; -1 is all cores. scheduler: a Dask cluster's address instead.
+    """
+    named = grid.several(kernel)
+    for name in named:
+        data, checked = prepare(X, y, name)
+        X, y = data, None
+        if standardize and (data.X.ndim != 2 or isinstance(checked, Precomputed)):
+            raise InputError(f"The kernel {checked} has no features. Leave out standardize.")
+    if model == "svr":
+        epsilon = 0.1 if epsilon is None else epsilon
+        unit = regression(data, None, named[0], 1, epsilon).unit
+        labels, strata = data.y.astype(float), np.zeros(len(data.y))
+    elif model != "svc" or epsilon is not None:
+        raise InputError("tune takes the model svc, or svr with its epsilon. Choose one of them.")
+    else:
+        unit, labels = 1.0, _class_numbers(data)
+        strata = labels
+
+    # The grids need only the scale of the data, which tells nothing about the labels.
+    points = (data.standardized() if standardize else data).X
+    kernels = grid.kernels(named, points, gamma=gamma, degree=degree, coef0=coef0)
+    Cs = np.array([grid.prices(C, kernel, points, unit) for kernel in kernels])
+    fold = grid.deal(folds, strata, seed)
+    limits = positive(tol, "tol"), positive(time_limit, "time_limit", infinite=True)
+    shared = Folds(replace(data, y=labels, positive=None), fold, epsilon, standardize, *limits)
+    units = [(k, *row) for row in zip(kernels, Cs, strict=True) for k in range(fold.max() + 1)]
+    losses = np.array(workers.run(shared, units, jobs, scheduler))
+    loss = losses.reshape(len(kernels), -1, Cs.shape[1]).sum(axis=1) / len(fold)
+    if np.isnan(loss).all():
+        raise SolverFailed("No fit finished. Standardise the data, or raise the time limit.")
+    scores = 1 - loss if epsilon is None else np.sqrt(loss)
+    return Tuning(data, tuple(kernels), Cs, scores, fold, epsilon, standardize)
+
+
+def _class_numbers(data: Any) -> Any:
+    k = len(data.classes)
+    if k < 2:
+        raise InputError("There is only one class. Add points of another, or check the labels.")
+    if k > _MOST_CLASSES or (k > 20 and 2 * k > len(data.y)):
+        raise TooLarge(
+            f"There are {k:,} classes in {len(data.y):,} rows; tune takes {_MOST_CLASSES}, of two "
+            "rows or more on average. For a label that is a measurement, use the model svr."
+        )
+    return np.unique(data.y, return_inverse=True)[1]
