@@ -27,6 +27,7 @@ class Case:
     kernel: Kernel
     C: float  # infinite for the hard margin
     expect: dict[str, Any]
+    group: str = "planted"
 
 
 def exact_cases() -> list[Case]:
@@ -40,6 +41,7 @@ def exact_cases() -> list[Case]:
             NAMED[case["kernel"].pop("name")](**case["kernel"]),
             float(case["C"] or math.inf),
             case["expect"],
+            case["group"],
         )
         for case in json.loads(files(__package__).joinpath("cases.json").read_bytes())
     ]

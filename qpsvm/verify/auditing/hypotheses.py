@@ -1,0 +1,45 @@
+"""A guess at what went wrong, how well it explains the answer, and when that is well enough."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+NEAR = 0.05  # a violation below this, in margin units, may be a solver's ordinary inaccuracy
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A mistake that was tested against the answer, and explains it."""
+
+    name: str
+    sentence: str
+    alternative: bool = False  # to the cause before it: this answer cannot tell them apart
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """`misfit` is what remains of the answer's error if this is the mistake that was made."""
+
+    name: str
+    misfit: float
+    sentence: str
+    # The factor by which it must cut the error. One with a fitted number has to do better.
+    demand: float = 20
+
+
+FITTED = 100
+
+
+def accepted(hypotheses: Iterable[Hypothesis], error: float, tol: float) -> list[Cause]:
+    """The hypothesis that explains an error best, and any other that explains it as well.
+
+    A solver with a bug is inaccurate too, so the fit need not reach tol. But an error just over
+    tol falls below it under almost any small change, which must not count as an explanation.
+    """
+    good = [h for h in hypotheses if h.misfit <= min(NEAR, error / h.demand) and error > 0]
+    best = min((h.misfit for h in good), default=0.0)
+    causes: dict[str, Cause] = {}
+    for h in good:
+        if h.misfit <= max(min(tol, 1e-6), 3 * best):
+            within = f" That holds to within {h.misfit:.0e}." * (h.misfit > tol)
+            causes.setdefault(h.name, Cause(h.name, h.sentence + within, bool(causes)))
+    return list(causes.values())

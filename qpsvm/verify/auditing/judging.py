@@ -1,0 +1,220 @@
+"""Whether a submission meets the KKT conditions.
+
+The certificate needs all of α, w and b. What a submission leaves out is filled in in its favour,
+which cannot let a wrong answer pass: the certificate still has to hold for the completed one.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+
+from qpsvm.arrays import EPS, Array, dense, frozen
+from qpsvm.qp import QP
+from qpsvm.qp.active_set import descend
+from qpsvm.qp.residuals import Residual, worst
+from qpsvm.solution import Candidate, Certificate, Problem, certify
+from qpsvm.solving.exact import UNASKED, ExactProblem, obstacle
+from qpsvm.solving.rational import rationals
+from qpsvm.verify.auditing.reference import Reference
+from qpsvm.verify.auditing.submission import Submission
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A submission made complete, and its certificate."""
+
+    answer: Candidate
+    certificate: Certificate
+    note: str = ""  # how it was completed, where that is not obvious
+
+    def failures(self) -> dict[str, Array]:
+        """The rows at which each condition on single rows fails beyond rounding."""
+        answer, alpha, tol = self.answer, self.answer.alpha, self.certificate.tol
+        off_zero, off_C = answer.engaged(exact_zeros=False)
+        misses = {
+            "α < 0": -alpha / (abs(alpha).max() or 1),
+            "α > C": (alpha - answer.problem.C) / (abs(alpha).max() or 1),
+            "margin < 1, α < C": (-answer.surplus - answer.rounding) * off_C,
+            "margin > 1, α > 0": (answer.surplus - answer.rounding) * off_zero,
+        }
+        return {k: np.flatnonzero(v > tol) for k, v in misses.items() if (v > tol).any()}
+
+
+@dataclass(frozen=True, eq=False)
+class _Known(Candidate):
+    """An answer whose margins are known better, or worse, than its w and b would suggest."""
+
+    error: Array
+
+    @cached_property
+    def rounding(self) -> Array:
+        return self.error
+
+
+def judge(given: Submission, tol: float, reference: Reference) -> Reading | None:
+    """The most favourable reading; None if w came alone and there is no optimum to compare with."""
+    if given.alpha is None:
+        return _from_weights(given, tol, reference)
+    if given.w is None:
+        return _from_multipliers(given, given.alpha, tol, reference)
+    answer = _placed(Candidate.of(given.problem, given.alpha, 0, given.w), given.b)
+    if _blur(given.problem, given.alpha) <= tol:
+        return _with_drift(answer, given.problem.Q.factor.T @ given.alpha, tol)
+    # α is too large to tell a right w from a wrong one, so the optimum has to.
+    if (best := reference.solution) and best.w is not None:
+        return _with_drift(answer, best.w, tol)
+    return _read(_widened(answer), tol)
+
+
+def _read(answer: Candidate, tol: float, note: str = "") -> Reading:
+    return Reading(answer, certify(answer, tol, exact_zeros=False), note)
+
+
+def best_offset(answer: Candidate) -> float:
+    """The offset at which the largest violation in the margins is least.
+
+    Every row's violation is a line in the offset. The best is where the highest rising line meets
+    the highest falling one.
+    """
+    y, (off_zero, off_C) = answer.problem.sign, answer.engaged(exact_zeros=False)
+    roots = answer.offset[0] - y * answer.surplus
+    rising, falling = np.where(y > 0, off_zero, off_C), np.where(y > 0, off_C, off_zero)
+    if not (rising.any() and falling.any()):
+        return float(roots.min() if rising.any() else roots.max())
+    up, down = rising > 0, falling > 0
+
+    def excess(b: float) -> float:
+        return float((rising * (b - roots))[up].max() - (falling * (roots - b))[down].max())
+
+    return float(brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False))
+
+
+def _placed(answer: Candidate, b: float | None, w: Array | None = None) -> Candidate:
+    """The answer with the intercept b, or with the best one. w is the one that b goes with."""
+    best, w = best_offset(answer), answer.w if w is None else w
+    if b is None:
+        return answer.with_offset(best)
+    # Far from the origin, the last digit of b or w moves every margin. Forgive that much.
+    terms = np.array([b]) if w is None else np.append(w * answer.problem.origin, b)
+    leeway = 2 * EPS * abs(terms).sum()
+    return answer.with_offset(np.clip(best, terms.sum() - leeway, terms.sum() + leeway))
+
+
+def _blur(problem: Problem, alpha: Array) -> float:
+    """How far the margins can move when α changes in its last four bits."""
+    return float(16 * EPS * problem.Q.magnitude(alpha).max())
+
+
+def _widened(answer: Candidate, shifted: bool = False) -> Candidate:
+    """The answer with the rounding of w = Σαᵢyᵢφ(xᵢ) counted in; `shifted`: in w·origin too."""
+    p, error = answer.problem, answer.rounding
+    if answer.w is not None:
+        size = abs(p.Q.factor)
+        doubt = 2 * EPS * (size.T @ abs(answer.alpha))
+        error = error + size @ doubt + shifted * (doubt @ abs(p.origin))
+    return _Known(p, answer.alpha, answer.offset, answer.w, answer.scores, error)
+
+
+def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Reference) -> Reading:
+    p, b = given.problem, given.b
+    own = Candidate.of(p, alpha, 0)
+    reading = _read(_widened(_placed(own, b), b is not None), tol)
+    if reading.certificate.optimal:
+        return reading
+    if own.w is not None:
+        # Centring assumes Σαᵢyᵢ = 0. Where that is off, the solver's own w and b are not.
+        w = own.w + (p.sign @ alpha) * p.origin
+        answer = _widened(_placed(Candidate.of(p, alpha, 0, w), b), b is not None)
+        if reading.certificate.stationarity.fails:
+            return Reading(answer, _without_drift(answer, reading.certificate))
+        if (literal := _read(answer, tol)).certificate.optimal:
+            return literal
+    if any(c.value - 8 * c.rounding > tol for c in reading.certificate.conditions[:4]):
+        return reading
+
+    # Rounding is in the way. No float64 α can do better than to lie next to an optimal one.
+    if best := reference.solution:
+        exact = best.answer
+        if (abs(own.scores - exact.scores) <= tol + _blur(p, alpha)).all() or best.proof:
+            if near := _beside(alpha, b, exact, own, tol):
+                return near
+    if not obstacle(p, alpha, UNASKED):
+        return _exactly(p, alpha, b, tol)
+    return reading
+
+
+def _without_drift(answer: Candidate, centred: Certificate) -> Certificate:
+    """The certificate of an unbalanced α, whose w is right by construction."""
+    literal = certify(answer, centred.tol, exact_zeros=False)
+    return replace(literal, stationarity=centred.stationarity)
+
+
+def _beside(
+    alpha: Array, b: float | None, exact: Candidate, own: Candidate, tol: float
+) -> Reading | None:
+    """α with the optimum's margins, if they are its own to within rounding and it then passes."""
+    p = exact.problem
+    answer = _placed(Candidate(p, alpha, exact.offset, exact.w, exact.scores), b)
+    error = answer.rounding
+    if exact.w is None:  # otherwise the certificate compares α with w
+        if (abs(own.scores - exact.scores) > 16 * EPS * p.Q.magnitude(alpha)).any():
+            return None
+        error = 2 * EPS * (abs(answer.scores) + abs(answer.offset))
+    note = "α is optimal to its last digits, which are too few to rebuild the margins from it."
+    reading = _read(_Known(p, alpha, answer.offset, answer.w, answer.scores, error), tol, note)
+    return reading if reading.certificate.optimal else None
+
+
+def _exactly(p: Problem, alpha: Array, b: float | None, tol: float) -> Reading:
+    """The margins of α as it stands, in rational arithmetic."""
+    exact = ExactProblem(p)
+    scores = exact.scores(rationals(alpha))
+    # Take a large intercept out before rounding.
+    scores = scores + exact.sign * (-scores[0] * exact.sign[0] if b is None else rationals([b])[0])
+    answer = Candidate(p, alpha, frozen([0]), None, frozen([float(s) for s in scores]))
+    offset = frozen([best_offset(answer) if b is None else 0])
+    error = 2 * EPS * (abs(answer.scores) + abs(offset))
+    known = _Known(p, alpha, offset, None, answer.scores, error)
+    return _read(known, tol, "The margins were computed in exact arithmetic.")
+
+
+def _from_weights(given: Submission, tol: float, reference: Reference) -> Reading | None:
+    """w passes if it is the optimum's, or if it has multipliers of its own."""
+    p, best = given.problem, reference.solution
+    if not best or best.w is None:
+        return None
+    answer = _placed(Candidate.of(p, best.alpha, 0, given.w), given.b)
+    note = "The answer has no α, so the conditions use the reference's."
+    reading = _with_drift(answer, best.w, tol, note)
+    if reading.certificate.optimal or _blur(p, best.alpha) > tol:
+        return reading
+    # Rows off the margin have α at a bound. On the others, minimise ‖w − Σαᵢyᵢφ(xᵢ)‖.
+    lb, ub = np.where(answer.surplus < -tol, p.C, 0), np.where(answer.surplus > tol, 0, p.C)
+    if np.isinf(lb).any():
+        return reading
+    fit = QP(p.Q, -answer.scores, A=p.sign, lb=lb, ub=ub)
+    alpha = descend(fit, best.alpha, 1e-9 * tol, 200 + 2 * len(best.w)).x
+    note = "The answer has no α, so the conditions use the α that fits it best."
+    fitted = _with_drift(replace(answer, alpha=frozen(alpha)), p.Q.factor.T @ alpha, tol, note)
+    return fitted if fitted.certificate.optimal else reading
+
+
+def _with_drift(answer: Candidate, wanted: Array, tol: float, note: str = "") -> Reading:
+    """The reading in which stationarity is the distance of w from the w that it should be."""
+    certificate = certify(answer, tol, exact_zeros=False)
+    drift = drift_residual(answer, wanted, tol)
+    stationarity = max(certificate.stationarity, drift, key=float)
+    return Reading(answer, replace(certificate, stationarity=stationarity), note)
+
+
+def drift_residual(answer: Candidate, wanted: Array, tol: float) -> Residual:
+    """w − wanted, by its effect on the margins, in which no two features may cancel."""
+    size, drift = abs(answer.problem.Q.factor), abs(answer.w - wanted)
+    # A constant feature moves no margin, yet its weight must be 0. Count it as the least other.
+    spans = dense(size.max(axis=0)).ravel()
+    idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)
+    # Under a tiny C even w = 0 moves no margin by tol, so measure against the terms of w.
+    scale = min(1, (size @ (size.T @ abs(answer.alpha))).max()) or 1
+    return worst("stationarity", (size @ drift + idle) / scale, tol)

@@ -1,0 +1,201 @@
+"""The answer inside a fitted model, and the problem that it was fitted to."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array, Points, as_matrix, dense
+from qpsvm.datasets import Dataset, as_dataset, listed
+from qpsvm.errors import InputError
+from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid, as_kernel
+from qpsvm.solution import Solution
+
+_LIBSVM_TOL = 1e-3  # svm-train's default; its files do not record the one that was used
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Signs are those of `data`, whichever class the model took for +1."""
+
+    data: Dataset
+    kernel: Kernel
+    C: float
+    tol: float
+    b: float
+    alpha: Array | None = None
+    w: Array | None = None
+    class_weights: Array | None = None  # per row
+    declared: str = ""  # see Submission
+    intercept_scaling: float = 1.0
+    note: str = ""
+
+
+def read_model(model: Any, X: Any, y: Any) -> Fitted:
+    """From an estimator in scikit-learn's style, a Solution, or the path of a LIBSVM model."""
+    if isinstance(model, str | os.PathLike):
+        return _from_file(model, as_dataset(X, y, as_matrix))
+    if isinstance(model, Solution):
+        p = model.problem
+        data, C = as_dataset(X, y, p.kernel.points), p.C.min()
+        if p.model or len(data.y) != len(p.C):
+            raise InputError("This solution is not a two-class SVM of X. Pass one that is.")
+        weights = None if p.hard else p.C / C
+        b = _orientation(p.data.classes, data) * model.b
+        return Fitted(data, p.kernel, C, model.certificate.tol, b, model.alpha, None, weights)
+    if hasattr(model, "best_estimator_"):  # a search
+        return read_model(model.best_estimator_, X, y)
+    if hasattr(model, "steps"):  # a pipeline
+        X, y = (X.X, X.y if y is None else y) if isinstance(X, Dataset) else (X, y)
+        return read_model(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y)
+    kind = type(model).__name__
+    if not hasattr(model, "C") or hasattr(model, "nu") or not hasattr(model, "decision_function"):
+        raise InputError(f"A {kind} is no C-SVM. Pass an SVC, a LinearSVC or a LIBSVM model file.")
+    if hasattr(model, "predict_proba") and not hasattr(model, "kernel"):
+        raise InputError(f"A {kind} is no SVM. Pass an SVC, a LinearSVC or a LIBSVM model file.")
+    if not hasattr(model, "classes_"):
+        raise InputError(f"The {kind} is not fitted. Call its fit method first.")
+    return _from_svc(model, X, y) if hasattr(model, "kernel") else _from_linear_svc(model, X, y)
+
+
+def _orientation(classes: Array, data: Dataset) -> int:
+    """+1 if a model with these classes takes the same one for positive as the data do."""
+    if len(classes) != 2:
+        raise InputError(
+            f"The model has {len(classes)} classes, and audit takes two. Fit it to one pair."
+        )
+    own, given = np.asarray(classes).tolist(), data.classes.tolist()
+    if own not in (given, given[::-1]):
+        raise InputError(
+            f"The model's classes are {listed(own)}, but y has {listed(given)}. Pass the data "
+            "that it was fitted to."
+        )
+    return 1 if own == given else -1
+
+
+def _checked(model: Any, data: Dataset) -> int:
+    """The orientation of an estimator that was fitted to data of this shape."""
+    rows, columns = len(data.y), data.X.shape[-1]
+    fitted = getattr(model, "shape_fit_", [rows])[0], getattr(model, "n_features_in_", columns)
+    if fitted != (rows, columns) or np.max(getattr(model, "support_", 0), initial=0) >= rows:
+        raise InputError(
+            f"The model was not fitted to {rows:,} rows of {columns:,} features. Pass its "
+            "training data."
+        )
+    return _orientation(model.classes_, data)
+
+
+def _class_weights(model: Any, data: Dataset) -> Array | None:
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    if (known := getattr(model, "class_weight_", None)) is not None:
+        return np.where(data.y == model.classes_[1], known[1], known[0])
+    weights = getattr(model, "class_weight", None)
+    return None if weights is None else np.asarray(compute_sample_weight(weights, data.y))
+
+
+def _kernel(model: Any) -> Kernel:
+    if isinstance(own := getattr(model, "kernel_", None), Kernel):
+        return own
+    if model.kernel == "poly":
+        return Polynomial(model.degree, float(model._gamma), model.coef0)
+    if model.kernel == "sigmoid":
+        return Sigmoid(float(model._gamma), model.coef0)
+    return RBF(float(model._gamma)) if model.kernel == "rbf" else as_kernel(model.kernel)
+
+
+def _from_svc(model: Any, X: Any, y: Any) -> Fitted:
+    kernel = _kernel(model)
+    data = as_dataset(X, y, kernel.points)
+    sign, alpha = _checked(model, data), np.zeros(len(data.y))
+    vectors = getattr(model, "support_vectors_", np.zeros(0))
+    if vectors.shape == (len(model.support_), data.X.shape[-1]) and vectors.dtype != object:
+        mine = sparse.csr_array(data.X[model.support_])
+        if abs(mine - sparse.csr_array(vectors)).max() > 1e-6 * abs(mine).max():
+            raise InputError(
+                "The model's support vectors are not these rows of X. Pass its training data, in "
+                "the same order and scaling."
+            )
+    alpha[model.support_] = sign * data.signs[model.support_] * dense(model.dual_coef_).ravel()
+    b, weights = sign * float(model.intercept_[0]), _class_weights(model, data)
+    return Fitted(data, kernel, model.C, model.tol, b, alpha, class_weights=weights)
+
+
+def _from_linear_svc(model: Any, X: Any, y: Any) -> Fitted:
+    data = as_dataset(X, y, as_matrix)
+    sign, squared = _checked(model, data), getattr(model, "loss", "") == "squared_hinge"
+    penalised = model.fit_intercept and hasattr(model, "intercept_scaling")
+    habits = {
+        "squares the hinge": squared,
+        "penalises the intercept": penalised,
+        "has no intercept": not model.fit_intercept,
+        "penalises Σ|wⱼ|": getattr(model, "penalty", "") == "l1",
+    }
+    note = " and ".join(habit for habit, has in habits.items() if has)
+    names = ["no-equality", "penalised-intercept", "squared-hinge", "liblinear"]
+    return Fitted(
+        data,
+        Linear(),
+        model.C,
+        model.tol,
+        b=sign * float(np.ravel(model.intercept_)[0]),
+        w=sign * dense(model.coef_).ravel(),
+        class_weights=_class_weights(model, data),
+        declared=names[2 * squared + penalised] if note else "",
+        intercept_scaling=getattr(model, "intercept_scaling", 1.0),
+        note=note and f"By its settings this {type(model).__name__} {note}.",
+    )
+
+
+def _from_file(path: Any, data: Dataset) -> Fitted:
+    from qpsvm.files import read_libsvm_model
+
+    model = read_libsvm_model(path, data.X.shape[1])
+    if model.classes is None or model.n_features != data.X.shape[1]:
+        raise InputError(f"{path} is no classifier of these features. Pass its training data.")
+    sign, alpha = _orientation(model.classes, data), np.zeros(len(data.y))
+    alpha[_rows(data, model.support_vectors, sign * model.coef)] = abs(model.coef)
+
+    # The file records no C. Where a class's largest α lies inside the margin, it is at C.
+    margins = sign * data.signs * model.decision_function(data.X)
+    C = np.full(len(alpha), max(1.0, alpha.max()))
+    for side in data.signs > 0, data.signs < 0:
+        top = side & (alpha == alpha[side].max())
+        if alpha[top].all() and margins[top].min() < 1 - _LIBSVM_TOL:
+            C[side] = alpha[side].max()
+    if (bounded := alpha == C).any():  # the other class has the same C, unless that is too small
+        C = np.where(np.isin(data.signs, data.signs[bounded]), C, alpha.max())
+    note = "A LIBSVM model records no C; unless one is given, it is read off the largest α."
+    b = sign * float(model.intercept)
+    return Fitted(data, model.kernel, C.min(), _LIBSVM_TOL, b, alpha, None, C / C.min(), note=note)
+
+
+def _rows(data: Dataset, vectors: Points, coef: Array) -> list[int]:
+    """A distinct row of the data for each support vector. LIBSVM writes them with 8 digits."""
+    for digits in 17, 8:
+        rows = defaultdict(list)
+        for row, key in reversed(list(enumerate(_keys(data.X, data.signs, digits)))):
+            rows[key].append(row)
+        try:
+            return [rows[key].pop() for key in _keys(vectors, coef, digits)]
+        except IndexError:
+            continue
+    raise InputError(
+        "The model has support vectors that are not rows of the data. Pass the data that it was "
+        "trained on, with the same scaling."
+    )
+
+
+def _keys(X: Points, signs: Array, digits: int) -> list[tuple[bool, bytes, bytes]]:
+    X = sparse.csr_array(X).sorted_indices()
+    X.eliminate_zeros()
+    distinct, where = np.unique(X.data, return_inverse=True)
+    values = np.array([float(f"{value:.{digits}g}") for value in distinct.tolist()])[where]
+    columns, spans = X.indices.astype(np.int64), map(slice, X.indptr[:-1], X.indptr[1:])
+    return [
+        (bool(sign > 0), columns[span].tobytes(), values[span].tobytes())
+        for sign, span in zip(signs, spans, strict=True)
+    ]

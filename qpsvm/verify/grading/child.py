@@ -1,0 +1,149 @@
+"""The process in which a solver runs. It reads pickled requests and writes pickled replies."""
+
+import faulthandler
+import importlib
+import inspect
+import os
+import pickle
+import random
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from qpsvm.arrays import dense
+from qpsvm.errors import InputError, NoSolution
+
+PARTS = "alpha", "b", "w", "history"
+
+
+def load(source: str | bytes) -> Callable[..., Any]:
+    """A pickled function, or the one named by FILE.py:NAME or MODULE:NAME."""
+    if isinstance(source, bytes):
+        return pickle.loads(source)  # type: ignore[no-any-return]
+    place, _, name = source.rpartition(":")
+    if not place or not name.isidentifier():  # no name, or only the colon of a drive
+        place, name = source, "fit"
+    if place.endswith(".py"):
+        if not (path := Path(place).expanduser().resolve()).is_file():
+            raise InputError(
+                f"There is no file {place}. `qpsvm grade {place} --starter` writes one."
+            )
+        sys.path.insert(0, str(path.parent))
+        sys.argv = [str(path)]
+        names = runpy.run_path(str(path), run_name="graded_solver")
+    else:
+        sys.path.insert(0, "")
+        names = vars(importlib.import_module(place))
+    if not callable(solver := names.get(name)):
+        raise InputError(f"{place} has no function {name}. Name yours, as {place}:NAME.")
+    return solver  # type: ignore[no-any-return]
+
+
+def parameters(solver: Callable[..., Any]) -> dict[str, str]:
+    """What to pass for each parameter that a case can fill: X, y, C, kernel or K."""
+    known = {name.lower(): name for name in ("X", "y", "C", "kernel", "K")}
+    filled: dict[str, str] = {}
+    for place, p in enumerate(inspect.signature(solver).parameters.values()):
+        if p.kind is p.VAR_KEYWORD:
+            filled |= {name: name for name in ("C", "kernel") if name not in filled.values()}
+        elif meaning := known.get(p.name.lower()) or ("Xy"[place] if place < 2 else None):
+            filled[p.name] = meaning
+        elif p.default is p.empty and p.kind is not p.VAR_POSITIONAL:
+            raise InputError(
+                f"The solver needs an argument {p.name}, but gets only X, y, C, kernel and K. "
+                "Give it a default."
+            )
+    if "y" not in filled.values() or not {"X", "K"} & set(filled.values()):
+        raise InputError("The solver must take the data. Write it as fit(X, y, C, kernel).")
+    return filled
+
+
+def _parts(result: Any, y: Any) -> dict[str, Any]:
+    """The arrays in a solver's result. `first` is α or w: its length tells which."""
+    if hasattr(result, "dual_coef_") and hasattr(result, "support_"):
+        alpha = np.zeros(len(y))
+        alpha[result.support_] = y[result.support_] * dense(result.dual_coef_).ravel()
+        parts = {"alpha": alpha, "b": result.intercept_}
+    elif hasattr(result, "coef_"):
+        parts = {"w": result.coef_, "b": result.intercept_}
+    elif isinstance(result, Mapping):
+        parts = {name: result.get(name) for name in PARTS}
+    elif hasattr(result, "alpha") or hasattr(result, "w"):
+        parts = {name: getattr(result, name, None) for name in PARTS}
+    elif isinstance(result, tuple):
+        parts = dict(zip(("first", "b", "history"), result, strict=False))
+    else:
+        parts = {"first": result}
+    history = parts.pop("history", None)
+    arrays: dict[str, Any] = {k: dense(v).astype(float) for k, v in parts.items() if v is not None}
+    # Entries that are one array stay one array, so that a missing copy can be pointed out.
+    return arrays | {"history": None if history is None else list(map(np.asarray, history))}
+
+
+def _failure(error: BaseException) -> str:
+    """The exception, and the last line of the solver's own code that it passed through."""
+    ours = str(Path(__file__).parents[2])
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((ours, "<frozen")) and "-packages" not in frame.filename
+    ]
+    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}{where}"
+
+
+def _answer(solver: Callable[..., Any], given: dict[str, Any]) -> tuple[str, Any]:
+    y, filled = given["y"].copy(), parameters(solver)
+    if "K" in filled.values():
+        given["K"] = given["kernel"](given["X"])
+    # A solver that picks its pairs at random then fails in the same way every time.
+    random.seed(0)
+    np.random.seed(0)
+    try:
+        result = solver(**{name: given[meaning] for name, meaning in filled.items()})
+    except NotImplementedError as error:
+        return "skipped", str(error)
+    except (ValueError, NoSolution) as error:
+        return "refused", _failure(error)
+    if result is None:
+        return "refused", "It returned None"
+    try:
+        return "answered", _parts(result, y)
+    except (TypeError, ValueError):
+        return "crashed", f"It returned a {type(result).__name__} that is not (alpha, b)"
+
+
+def serve(requests: IO[bytes], replies: IO[bytes], hang_log: IO[str]) -> None:
+    """The first request is the solver; each later one is a problem."""
+    solver = None
+    while True:
+        request, time_limit = pickle.load(requests)
+        # This ends the process even inside compiled code, and even if the parent is gone.
+        faulthandler.dump_traceback_later(time_limit, exit=True, file=hang_log)
+        reply: tuple[str, Any]
+        try:
+            if solver:
+                reply = _answer(solver, request)
+            else:
+                reply = "loaded", set(parameters(solver := load(request)).values())
+        except InputError as error:
+            reply = "crashed", str(error).rstrip(".")
+        except BaseException as error:
+            reply = "crashed", _failure(error)
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+def main() -> None:
+    # Keep the pipes for ourselves, so that the solver may print, and input() ends at once.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    hang_log = os.fdopen(os.dup(2), "w")
+    for stream in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    serve(requests, replies, hang_log)
