@@ -152,11 +152,11 @@ def _solve(
     """One solution, or one per pair of classes, or a witness; and the exit code."""
     from qpsvm.formulations import KernelDual
     from qpsvm.solving import solve
-    from qpsvm.verify.compare import _pairs
+    from qpsvm.verify.compare import class_pairs
 
     try:
         if model.model == "svc" and len(data.classes) > 2:
-            problems = _pairs(data, model.kernel_for(data), model.price, None)
+            problems = class_pairs(data, model.kernel_for(data), model.price, None)
             forms: Any = (KernelDual.of(problem) for _, problem in problems)
         else:
             forms = [model.formulation(data)]
