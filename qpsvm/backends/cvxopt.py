@@ -23,7 +23,7 @@ class CVXOPT(Backend):
     def solve(self, qp: QP, settings: Settings) -> Answer:
         deadline, system = time.monotonic() + settings.time_limit, NewtonSystem(qp)
         accuracy, most = settings.tol / 10, settings.max_iterations or (80 if qp.n < 5000 else 300)
-        answer = _attempt(qp, system, accuracy, most, deadline)
+        answer = _attempt(qp, system, accuracy, most, deadline, refine=qp.n < 5000 or not len(qp.h))
         # Asked for more than float64 can give, the iterates pass the optimum and fall apart.
         # CVXOPT returns only the last one, so the remedy is to ask again for less.
         if answer.claim is Claim.STOPPED and not settings.max_iterations:
@@ -35,7 +35,9 @@ class CVXOPT(Backend):
         return answer
 
 
-def _attempt(qp: QP, system: NewtonSystem, accuracy: float, most: int, deadline: float) -> Answer:
+def _attempt(
+    qp: QP, system: NewtonSystem, accuracy: float, most: int, deadline: float, refine: bool = True
+) -> Answer:
     from cvxopt import matrix, solvers
 
     # CVXOPT takes no infinite bounds, so the finite ones become rows of G.
@@ -62,7 +64,12 @@ def _attempt(qp: QP, system: NewtonSystem, accuracy: float, most: int, deadline:
         return step
 
     options = {"show_progress": False, "maxiters": most}
-    options |= {"abstol": accuracy / 1e3, "reltol": accuracy, "feastol": accuracy, "refinement": 1}
+    options |= {
+        "abstol": accuracy / 1e3,
+        "reltol": accuracy,
+        "feastol": accuracy,
+        "refinement": int(refine),
+    }
     q, h, b = (matrix(np.array(v)) for v in (qp.q, np.r_[qp.h, -qp.lb[lower], qp.ub[upper]], qp.b))
     operators = _operator(system.P, system.P), _operator(G, G_T), _operator(qp.A, qp.A.T)
     try:

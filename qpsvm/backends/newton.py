@@ -7,6 +7,7 @@ nowhere else (slacks) are eliminated, and a factored P = FFᵀ goes through Wood
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ class NewtonSystem:
         self.A, self.F, self.extra = dense(qp.A), _thin_factor(qp), qp.P.extra
         self.P = qp.P if self.F is not None else qp.P.stored()
         if self.F is not None:
-            self.F, self.norms = _compact(self.F), squared_norms(self.F)
+            self.gram, self.norms = _weighted_gram(self.F), squared_norms(self.F)
             return
         G = sparse.csc_array(qp.G)
         self.slacks, self.rows, self.entries = _slacks(qp, G)
         self.rest = np.setdiff1d(np.arange(qp.n), self.slacks, assume_unique=True)
         self.G, self.diagonal = G[:, self.rest].tocsr(), qp.P.diagonal()
-        self.G_compact = _compact(self.G)
+        self.gram = _weighted_gram(self.G)
         # Adding AᵀA changes no solution, and makes the matrix definite where P alone is not.
         A = self.A[:, self.rest]
         self.fixed = (
@@ -67,7 +68,7 @@ class NewtonSystem:
         own, coupling = (self.diagonal + D)[slacks], W[rows] * self.entries
         pivots, W = own + coupling * self.entries, W.copy()
         W[rows] *= own / pivots
-        H = self.fixed + _weighted_gram(self.G_compact, W) if len(W) else self.fixed.copy()
+        H = self.fixed + self.gram(W) if len(W) else self.fixed.copy()
         H[np.diag_indices_from(H)] += D[rest]
         reduced, G_T = _cholesky(H), G.T
 
@@ -89,7 +90,7 @@ class NewtonSystem:
         kept = kept[ratio[kept] < 1e-3]
         inverse = 1 / np.maximum(D, EPS * self.norms)
         inverse[kept] = 0
-        inner, F_kept = _cholesky(np.eye(F.shape[1]) + _weighted_gram(F, inverse)), dense(F[kept])
+        inner, F_kept = _cholesky(np.eye(F.shape[1]) + self.gram(inverse)), dense(F[kept])
         outer = _cholesky(np.diag(D[kept]) + F_kept @ inner(F_kept.T))
 
         def solve(f: Array) -> Array:
@@ -114,17 +115,31 @@ def _slacks(qp: QP, G: Any) -> tuple[Array, Array, Array]:
     return columns[first], rows, G.data[G.indptr[columns[first]]]
 
 
-def _compact(M: Any) -> Any:
-    """M as a dense array, unless it is so sparse that sparse products beat BLAS."""
-    if sparse.issparse(M) and M.nnz < 0.04 * M.shape[0] * M.shape[1]:
-        return M
-    return dense(M)
+def _weighted_gram(M: Any) -> Callable[[Array], Array]:
+    """The function weights → Mᵀ diag(weights) M, by the cheapest route for M's sparsity."""
+    n, d = M.shape
+    lengths = np.diff(M.indptr).astype(int) if sparse.issparse(M) else np.full(n, d)
+    products = int(lengths @ lengths)
+    if products > n * d * d / 25 or not n:
+        return partial(_blocked_gram, dense(M))
+    if products > 4e7:
+        return lambda weights: dense(M.T @ scale_rows(weights, M))
+    # Every product MᵢⱼMᵢₖ with j ≤ k, listed once, makes each later call one sparse product.
+    later = np.repeat(M.indptr[1:], lengths) - np.arange(M.nnz)
+    first = np.repeat(np.arange(M.nnz), later)
+    second = first + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+    cells = M.indices[first].astype(int) * d + M.indices[second]
+    starts = np.r_[0, np.cumsum(lengths * (lengths + 1) // 2)]
+    table = sparse.csc_array((M.data[first] * M.data[second], cells, starts), shape=(d * d, n))
+
+    def gram(weights: Array) -> Array:
+        half = (table @ weights).reshape(d, d)
+        return np.asarray(half + half.T - np.diag(half.diagonal()))
+
+    return gram
 
 
-def _weighted_gram(M: Any, weights: Array) -> Array:
-    """Mᵀ diag(weights) M."""
-    if sparse.issparse(M):
-        return dense(M.T @ scale_rows(weights, M))
+def _blocked_gram(M: Array, weights: Array) -> Array:
     total, root = np.zeros((M.shape[1],) * 2), np.sqrt(weights)
     for start in range(0, len(M), 1024):  # blocks that stay in the cache
         block = scale_rows(root[start : start + 1024], M[start : start + 1024])

@@ -5,7 +5,7 @@ from pathlib import Path
 from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import ModelOptions
 from qpsvm.cli.output import show
-from qpsvm.cli.solve import SolverOptions, draw
+from qpsvm.cli.solve import SolverOptions, check_outputs, draw
 
 
 def compare(
@@ -39,10 +39,8 @@ def compare(
         Print the result as JSON.
     """
     import qpsvm
-    from qpsvm import files
 
-    for path in filter(None, (plot, report)):
-        files.check_output(path, [source])
+    check_outputs(source, plot, report)
     dataset, options = model.load(source, data), solver.given() | {"backends": backends.split(",")}
     if model.model == "svc":
         result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)

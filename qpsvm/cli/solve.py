@@ -31,18 +31,26 @@ class SolverOptions:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
+def check_outputs(source: str, plot: Path | None, other: Path | None) -> None:
+    """Refuse an output file that cannot be written now, not after the solve."""
+    from qpsvm import files
+
+    for path in filter(None, (plot, other)):
+        files.check_output(path, [source])
+    if plot:
+        from qpsvm.plots.output import file_format
+
+        file_format(plot)
+
+
 def draw(result: Any, path: Path) -> None:
     """Save the picture of a solution, a witness or a comparison, and print its caption."""
     from qpsvm import plots
-    from qpsvm.solving.separability import HullWitness
 
-    if hasattr(result, "pairs"):
-        result = [pair.solution for pair in result.pairs.values()]
-        result = result if all(result) else None
-    elif hasattr(result, "runs"):
-        result = result.witness if isinstance(result.witness, HullWitness) else result.solution
-    caption = plots.save(result, path) if result else "not drawn, as there is no solution to show."
-    print(f"{path}: {caption}", file=sys.stderr)
+    try:
+        print(f"{path}: {plots.save(result, path)}", file=sys.stderr)
+    except InputError as error:  # the verdict, and its exit code, stand without a picture
+        print(f"{path} is not drawn. {error}", file=sys.stderr)
 
 
 def solve(
@@ -84,8 +92,7 @@ def solve(
     import qpsvm
     from qpsvm import files
 
-    for path in filter(None, (points, plot)):
-        files.check_output(path, [source])
+    check_outputs(source, plot, points)
     problem: Any
     if general := files.is_qp(source):
         if points or plot or (data, model, formulation) != (DataOptions(), ModelOptions(), None):

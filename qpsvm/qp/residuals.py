@@ -79,7 +79,8 @@ def residuals(qp: QP, point: Point, tol: float, *, normwise: bool = False) -> tu
     noise = 4 * EPS * (multipliers @ row_terms + terms @ abs(x))
     size = max(1.0, abs(x @ (Px / 2 + qp.q) + qp.r))
     if normwise:
-        total, size = products.sum(), max(size, multipliers.max() * row_terms.max())
+        total = products.sum()
+        size = max(size, terms @ abs(x), multipliers.sum() * row_terms.max())
     return (
         worst("primal feasibility", relative(excess, row_terms), tol),
         worst("dual feasibility", relative(wrong_sign, multipliers.max(keepdims=True)), tol),

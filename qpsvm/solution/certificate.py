@@ -1,6 +1,6 @@
 """The KKT conditions of a problem, recomputed from its data. Nothing here trusts a solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -114,7 +114,7 @@ class Candidate:
     def centred_offset(self) -> "Candidate":
         """The same answer with b at the midpoint of its interval, or at its one finite end."""
         if len(self.offset) != 1:
-            return self
+            return self.with_offset(self.offset + self.problem.centring(self.alpha, self.surplus))
         return self.with_offset(
             np.mean([end for end in self.offset_interval() if np.isfinite(end)])
         )
@@ -199,11 +199,19 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
         + p.c @ answer.offset
         - alpha @ (answer.surplus - p.softness * alpha / 2)
     )
+
+    def on_data(condition: Residual) -> Residual:
+        return (
+            condition
+            if condition.row is None
+            else replace(condition, row=int(p.rows[condition.row]))
+        )
+
     return Certificate(
-        worst("primal feasibility", -surplus * off_C, tol, rounding * off_C),
-        worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / answer.largest, tol),
-        stationarity,
-        worst("complementary slackness", surplus * off_zero, tol, rounding * off_zero),
+        on_data(worst("primal feasibility", -surplus * off_C, tol, rounding * off_C)),
+        on_data(worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / answer.largest, tol)),
+        on_data(stationarity),
+        on_data(worst("complementary slackness", surplus * off_zero, tol, rounding * off_zero)),
         _gap(answer, primal, gap, tol),
         primal=primal,
         dual=float(lagrangian + answer.offset @ miss - drift @ drift / 2),

@@ -64,6 +64,15 @@ class Problem:
         """How much larger the intercepts are when seen from `origin`."""
         return 0.0 if w is None else float(w @ self.origin)
 
+    def centring(self, alpha: Array, surplus: Array) -> Array:
+        """The move of several intercepts to the middle of their optimal set."""
+        return np.zeros(len(self.c))
+
+    @cached_property
+    def separates(self) -> bool:
+        """Whether every margin aims at 1, so that 2/‖w‖ is a width and a negative one an error."""
+        return bool((self.target == 1).all())
+
     @cached_property
     def hard(self) -> bool:
         """Whether no slack is allowed."""

@@ -196,9 +196,14 @@ class Solution(Printable):
 
     @property
     def roles(self) -> Array:
-        """Per point: outside, on the margin, inside or misclassified."""
-        wrong = (self.margins < -self.answer.rounding) & (self.problem.target == 1).all()
-        tests = [self._shortfall < 0, self._shortfall == 0, ~wrong]
+        """Per point: outside, on the margin, inside or misclassified.
+
+        In regression and for one class, a constraint is satisfied, on the margin or violated.
+        """
+        miss = self._shortfall
+        if not self.problem.separates:
+            return np.select([miss < 0, miss == 0], ["satisfied", "on the margin"], "violated")
+        tests = [miss < 0, miss == 0, self.margins >= -self.answer.rounding]
         return np.select(tests, ["outside", "on the margin", "inside"], "misclassified")
 
     def decision_function(self, Z: Any) -> Array:
@@ -214,7 +219,8 @@ class Solution(Printable):
         p = self.problem
         labels = {"label": p.data.y[p.rows]} if p.rows.max() < len(p.data.y) else {}
         numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
-        return {"row": p.rows, **labels, **numbers, "distance": self.distances, "role": self.roles}
+        numbers |= {"distance": self.distances} if p.separates else {}
+        return {"row": p.rows, **labels, **numbers, "role": self.roles}
 
     def points(self) -> "pd.DataFrame":
         """Per point: α, slack, functional margin, distance and role."""
@@ -251,7 +257,9 @@ class Solution(Printable):
         if isinstance(self.problem.kernel, Linear) and self.w is not None and len(self.w) <= 6:
             w = [spell(v, 24) for v in proof.w] if proof and proof.w else None
             facts.append(f"w = ({', '.join(w or (figure(v, '.6g') for v in self.w))})")
-        return "; ".join([*facts, f"margin width {figure(self.margin_width, '.6g')}"]) + "."
+        if self.problem.separates:
+            facts.append(f"margin width {figure(self.margin_width, '.6g')}")
+        return "; ".join(facts) + "."
 
     def support_parts(self, most: int = 12) -> list[str | Table]:
         """How many support vectors there are, and the first of them."""

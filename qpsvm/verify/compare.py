@@ -65,7 +65,7 @@ def compare(
         return _compare(problem, FORMULATIONS, chosen, limits, exact)
     pairs = {
         pair: _compare(problem, FORMULATIONS, chosen, limits, exact)
-        for pair, problem in _pairs(data, kernel, C, weights)
+        for pair, problem in class_pairs(data, kernel, C, weights)
     }
     return PairwiseComparison(data, pairs)
 
@@ -82,7 +82,7 @@ def _common_problem(formulations: Sequence[Formulation]) -> Problem:
     return first
 
 
-def _pairs(
+def class_pairs(
     data: Dataset, kernel: Kernel, C: float, weights: Any
 ) -> Iterable[tuple[tuple[Any, Any], Problem]]:
     if len(data.classes) > _MOST_CLASSES:
@@ -91,7 +91,7 @@ def _pairs(
             "the label column, or pick some (--classes A,B)."
         )
     for pair in combinations(data.classes.tolist(), 2):
-        log.info("Comparing %s with %s", *pair)
+        log.info("Classes %s and %s", *pair)
         rows = np.flatnonzero(np.isin(data.y, pair))
         part = replace(data.rows(rows), positive=pair[1])
         if isinstance(kernel, Precomputed):
@@ -187,7 +187,7 @@ def _run(
     result = attempt(form.of(hard), backend, limits)
     if (
         isinstance(result, Solution)
-        and result.optimal
+        and result.status is not Status.FAULTY
         and (result.alpha > problem.C * (1 + 1e-12)).any()
     ):
         return different(f"its α reaches {result.alpha.max():.6g}, which is above C")
