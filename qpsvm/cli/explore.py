@@ -1,6 +1,7 @@
 """`qpsvm explore`."""
 
 import logging
+import os
 import webbrowser
 from threading import Thread
 
@@ -40,6 +41,7 @@ def explore(
     no_browser
         Print the address without opening it.
     """
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # at this size threads only hinder the browser
     from qpsvm.explorer import scene, server
 
     shown = scene.drawable(load(source, data))

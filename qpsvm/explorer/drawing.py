@@ -66,4 +66,8 @@ def _in_view(X: Array, view: View) -> Array:
 
 
 def _path(points: Array) -> str:
-    return "M" + " ".join(f"{x:.4f},{y:.4f}" for x, y in points.tolist())
+    """Without the points on straight stretches, which only cost the browser time."""
+    u, v = np.diff(points[:-1], axis=0), np.diff(points[1:], axis=0)
+    straight = abs(u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]) < 1e-9 * (u * v).sum(axis=1)
+    kept = np.delete(points, 1 + np.flatnonzero(straight), axis=0)
+    return "M" + " ".join(f"{x:.4f},{y:.4f}" for x, y in kept.tolist())

@@ -4,32 +4,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from qpsvm import backends, files
-from qpsvm.errors import InputError, NoSolution, NotSeparable, SolverFailed
+from qpsvm import files
+from qpsvm.errors import InputError, NoSolution, NotSeparable
 from qpsvm.explorer import drawing
-from qpsvm.explorer.scene import FORMULATIONS, Scene, Task, drawable, page_data
-from qpsvm.explorer.steps import describe_step, solution_after
-from qpsvm.solution import Run, Solution
-from qpsvm.solving import Limits, attempt, require_solvable
+from qpsvm.explorer.scene import FORMULATIONS, SECONDS_A_RUN, Scene, Task, drawable, page_data, run
+from qpsvm.explorer.steps import replay
+from qpsvm.solution import Solution
+from qpsvm.solving import require_solvable
 from qpsvm.text import count
 from qpsvm.verify.compare import compare
 
-SECONDS_A_RUN = 2.0
 EXPORTS = "csv", "png", "svg", "pdf", "html"
 
 
 def _solve(scene: Scene) -> Solution:
     if scene.step is not None:
-        return solution_after(scene.task, scene.step)
+        return replay(scene.task).solution(scene.step)
     problem, form = scene.task.problem(), FORMULATIONS[scene.formulation]
     if form.hard not in (None, problem.hard):
         raise InputError(f"{scene.formulation} cannot state this margin. Choose a dual.")
     require_solvable(problem)
-    limits = Limits(time_limit=SECONDS_A_RUN)
-    result = attempt(form.of(problem), backends.get(scene.backend), limits)
-    if isinstance(result, Run):
-        raise SolverFailed(f"{scene.backend} failed: {result.note}. Try another backend.")
-    return result
+    return run(form.of(problem), scene.backend)
 
 
 def frame(scene: Scene) -> dict[str, Any]:
@@ -44,7 +39,7 @@ def frame(scene: Scene) -> dict[str, Any]:
         return _evidence("infeasible", error, "λ", error.witness.weights, shapes)
     except NoSolution as error:
         return _evidence("nonconvex", error, "d", error.witness.direction, {})
-    step = None if scene.step is None else describe_step(scene.task, scene.step)
+    step = None if scene.step is None else replay(scene.task).describe(scene.step)
     return {
         "status": solution.status,
         "sentence": solution.run.sentence(),

@@ -10,15 +10,17 @@ import numpy as np
 from qpsvm import backends
 from qpsvm.arrays import as_matrix, dense
 from qpsvm.datasets import Dataset
-from qpsvm.errors import InputError, TooLarge
+from qpsvm.errors import InputError, SolverFailed, TooLarge
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import Kernel, Polynomial
 from qpsvm.kernels.supplied import NAMED
-from qpsvm.solution import Problem, classification
+from qpsvm.solution import Problem, Run, Solution, classification
+from qpsvm.solving import Limits, attempt
 from qpsvm.verify.compare import FORMULATIONS as COMPARED
 
 MOST_POINTS = 500
 HIGHEST_DEGREE = 10
+SECONDS_A_RUN = 2.0
 EXAMPLES = "blobs", "overlap", "moons", "circles", "xor", "five-points"
 KERNELS: dict[str, Any] = {name: NAMED[name] for name in ("linear", "poly", "rbf", "sigmoid")}
 FORMULATIONS: dict[str, type[Formulation]] = {form.__name__: form for form in COMPARED}
@@ -71,6 +73,14 @@ class Scene:
             raise
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The request is malformed ({error!r}). Reload the page.") from None
+
+
+def run(formulation: Formulation, backend: str) -> Solution:
+    """One run of a solvable problem, certified or not."""
+    result = attempt(formulation, backends.get(backend), Limits(time_limit=SECONDS_A_RUN))
+    if isinstance(result, Run):
+        raise SolverFailed(f"{backend} failed: {result.note}. Try another backend.")
+    return result
 
 
 def _task(data: Any, model: Any) -> Task:

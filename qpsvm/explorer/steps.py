@@ -1,13 +1,16 @@
 """SMO one pair at a time, replayed from the real solver's trace."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from qpsvm.arrays import Array
 from qpsvm.backends import Settings
 from qpsvm.backends.smo import SMO, Step, trace
-from qpsvm.explorer.scene import Task
+from qpsvm.explorer.scene import Task, run
+from qpsvm.formulations import KernelDual
 from qpsvm.solution import Candidate, Problem, Run, Solution, Status, certify
 from qpsvm.solving import Limits, require_solvable
 from qpsvm.text import count, figure
@@ -15,62 +18,70 @@ from qpsvm.text import count, figure
 MOST_STEPS = 1000
 
 
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Step 0 is the start. If the trace is cut off, one more step shows where the solver ends."""
+
+    problem: Problem
+    steps: list[Step]
+    end: Solution | None
+
+    def solution(self, k: int) -> Solution:
+        """The iterate after k steps, or the last one, with its certificate."""
+        if self.end and k > len(self.steps):
+            return self.end
+        problem, k = self.problem, min(k, len(self.steps))
+        alpha = self._alpha(k)
+        # Stopped at once, the solver reports the intercept that it would give for this α.
+        point = SMO().solve(problem.dual, Settings(start=alpha, max_iterations=0)).point
+        assert point is not None
+        answer = Candidate.of(problem, alpha, point.nu)
+        certificate = certify(answer, Limits.tol)
+        status = Status.OPTIMAL if certificate.optimal else Status.INACCURATE
+        note = f"stopped after {count(k, 'step')}"
+        return Solution(answer, certificate, Run("KernelDual", "smo", status, note, iterations=k))
+
+    def describe(self, k: int) -> dict[str, Any]:
+        """What step k did, and the dual objective after every step."""
+        objectives = [0.0, *(-step.objective for step in self.steps)]
+        objectives += [self.end.certificate.dual] if self.end else []
+        k = min(k, len(objectives) - 1)
+        told = {"k": k, "objectives": objectives}
+        if k == 0:
+            return told | {"text": "SMO starts at α = 0, which is feasible: Σαᵢyᵢ = 0."}
+        if k > len(self.steps):
+            text = "Pair steps are slow here, so the replay skips to the solver's final answer."
+            return told | {"text": text}
+        step = self.steps[k - 1]
+        pair = [step.i, step.j]
+        before, after = self._alpha(k - 1)[pair], step.x[pair]
+        moves = ", ".join(
+            f"α[{row}]: {figure(old, '.4g')} → {figure(new, '.4g')}"
+            for row, old, new in zip(pair, before, after, strict=True)
+        )
+        how = "The box clipped the step" if step.clipped else "That is the best point on their line"
+        text = f"{moves}. {how}. The worst pair now violates KKT by {step.violation:.2g}."
+        return told | {"text": text, "pair": pair} | self._box(step, before, after)
+
+    def _alpha(self, k: int) -> Array:
+        return self.steps[k - 1].x if k else np.zeros(len(self.problem.C))
+
+    def _box(self, step: Step, before: Array, after: Array) -> dict[str, Any]:
+        """The step on its segment, with the pair's box as the unit square."""
+        # A hard margin's box has no far side, so the drawing stops a little beyond the step.
+        size = 1.5 * max(*before, *after) if self.problem.hard else self.problem.C[step.i]
+        # Every segment is a diagonal, so to shorten both coordinates alike keeps its direction.
+        offsets = np.vstack([step.ends, step.unclipped, after, before]) - before
+        start, end, unclipped, after, before = (before + offsets.clip(-3 * size, 3 * size)) / size
+        places = {"segment": [start, end], "unclipped": unclipped, "before": before, "after": after}
+        return places | {"boxed": not self.problem.hard}
+
+
 @lru_cache(maxsize=2)
-def _traced(task: Task) -> tuple[Problem, list[Step]]:
+def replay(task: Task) -> Replay:
     problem = task.problem()
     require_solvable(problem)
     # Half the certificate's tolerance, so that the last step passes it with rounding to spare.
-    return problem, trace(problem.dual, MOST_STEPS, Limits.tol / 2)
-
-
-def solution_after(task: Task, k: int) -> Solution:
-    """The iterate after k steps, or the last one, with its certificate."""
-    problem, steps = _traced(task)
-    k = min(k, len(steps))
-    alpha = steps[k - 1].x if k else np.zeros(len(task.points))
-    # Stopped at once, the solver reports the intercept that it would give for this α.
-    point = SMO().solve(problem.dual, Settings(start=alpha, max_iterations=0)).point
-    assert point is not None
-    answer = Candidate.of(problem, alpha, point.nu)
-    certificate = certify(answer, Limits.tol)
-    status = Status.OPTIMAL if certificate.optimal else Status.INACCURATE
-    run = Run("KernelDual", "smo", status, f"stopped after {count(k, 'step')}", iterations=k)
-    return Solution(answer, certificate, run)
-
-
-def describe_step(task: Task, k: int) -> dict[str, Any]:
-    """The pair that step k moved, its segment in the box, and the dual objective at every step."""
-    problem, steps = _traced(task)
-    k = min(k, len(steps))
-    told = {"k": k, "objectives": [0.0, *(-step.objective for step in steps)]}
-    if not k:
-        return told | {"text": "SMO starts at α = 0, which is feasible: Σαᵢyᵢ = 0."}
-    step = steps[k - 1]
-    pair = [step.i, step.j]
-    before, after = steps[k - 2].x[pair] if k > 1 else np.zeros(2), step.x[pair]
-    moves = ", ".join(
-        f"α[{row}]: {figure(old, '.4g')} → {figure(new, '.4g')}"
-        for row, old, new in zip(pair, before, after, strict=True)
-    )
-    how = (
-        "The box clipped the step."
-        if step.clipped
-        else "The step reached the best point on its line."
-    )
-    text = (
-        f"{moves}. {how} The dual objective is {figure(-step.objective)}; the worst pair now "
-        f"violates the KKT conditions by {figure(step.violation, '.2g')}."
-    )
-    if k == MOST_STEPS:
-        text += f" The replay ends at {MOST_STEPS:,} steps."
-    # A hard margin's box has no far side, so the drawing stops a little beyond the step.
-    size = 1.5 * max(*before, *after) if problem.hard else task.C
-    way = np.sign(step.ends[1] - step.ends[0])
-    reach = np.minimum(abs(np.vstack([step.ends, step.unclipped])[:, :1] - before[0]), 3 * size)
-    start, end, unclipped = (before + reach * [[-1], [1], [1]] * way) / size
-    box = {"before": before / size, "after": after / size, "unclipped": unclipped}
-    return (
-        told
-        | box
-        | {"text": text, "pair": pair, "boxed": not problem.hard, "segment": np.array([start, end])}
-    )
+    steps = trace(problem.dual, MOST_STEPS, Limits.tol / 2)
+    end = run(KernelDual.of(problem), "smo") if len(steps) == MOST_STEPS else None
+    return Replay(problem, steps, end)

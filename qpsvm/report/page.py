@@ -11,7 +11,7 @@ import numpy as np
 from qpsvm import files
 from qpsvm.errors import InputError
 from qpsvm.files.writing import PathLike
-from qpsvm.formulations import Dual, Formulation, HardMarginPrimal, KernelDual, SoftMarginPrimal
+from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
 from qpsvm.qp.display import latex_parts
 from qpsvm.solution import Solution, Status
@@ -55,7 +55,7 @@ def report_html(comparison: Comparison | PairwiseComparison) -> str:
     """The verdict, the plot, the runs, the KKT table, the points, the QPs and the derivation."""
     import jinja2
 
-    from qpsvm.derivations.rendering import _mathml as mathml
+    from qpsvm.derivations.rendering import mathml
 
     if not isinstance(comparison, Comparison | PairwiseComparison):
         raise InputError(
@@ -180,15 +180,17 @@ def _program(formulation: Formulation, comparison: Comparison) -> Program:
 def derivation(result: Comparison | PairwiseComparison) -> str | None:
     """The way to the dual as HTML, worked on these data if they have an optimum.
 
-    Only the four classic formulations have one.
+    None for a model that `derive` does not cover, such as regression.
     """
     from qpsvm.derivations import derive
+    from qpsvm.derivations.derivation import ROUTES
 
     first = next(iter(result.pairs.values())) if isinstance(result, PairwiseComparison) else result
-    if not {HardMarginPrimal, SoftMarginPrimal, Dual, KernelDual} & set(first.formulations):
+    if not {route.formulation for route in ROUTES.values()} & set(first.formulations):
         return None
     problem = first.problem
-    form = Dual if isinstance(problem.kernel, Linear) else KernelDual
+    name = "dual" if isinstance(problem.kernel, Linear) else "kernel"
+    name = "squared-dual" if problem.softness.any() else name
     if first is result and first.solution:
-        return derive(form.of(problem), first.solution).html()
-    return derive(form, C=float(problem.C.max())).html()
+        return derive(name, first.solution).html()
+    return derive(name, C=float(problem.C.max())).html()

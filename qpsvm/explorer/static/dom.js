@@ -14,6 +14,19 @@ export const html = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Like replaceChildren, but what has not changed stays, and needs no new layout or paint.
+export function fill(parent, children) {
+  const old = [...parent.childNodes];
+  children.forEach((child, k) => {
+    const node = child instanceof Node ? child : new Text(child);
+    if (!old[k]) parent.append(node);
+    else if (!old[k].isEqualNode(node)) old[k].replaceWith(node);
+  });
+  old.slice(children.length).forEach((node) => node.remove());
+}
+
+export const say = (id, text = "") => fill($(id), text ? [text] : []);
+
 export function short(value, digits = 3) {
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);

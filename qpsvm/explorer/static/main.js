@@ -2,7 +2,7 @@
 // the verdict (all runs) follows once the changes rest.
 
 import { enableModel, enableSteps } from "./controls.js";
-import { $, html } from "./dom.js";
+import { $, html, say } from "./dom.js";
 import { enableEditing } from "./editing.js";
 import { showPoint, showRun, showVectors, showVerdict } from "./panels.js";
 import { drawAxes, drawPoints, drawShapes } from "./plot.js";
@@ -10,6 +10,8 @@ import { ask, askJSON, coalesced } from "./server.js";
 import { View } from "./view.js";
 
 const REST_MS = 250;
+const SLOW_MS = 300; // a frame that takes longer dims the last one
+const PATIENCE_MS = 40; // points wait this long for their frame, to be painted with it
 const MOST_UNDOS = 200;
 
 const start = await (await ask("start")).text();
@@ -19,7 +21,7 @@ const state = { ...JSON.parse(start), ...kept, selected: null, step: null };
 const view = new View();
 const history = [];
 let frame = { points: [] };
-let lastGesture, verdictTimer, judged;
+let lastGesture, verdictTimer, marksTimer, judged;
 
 addEventListener("pagehide", () => {
   const edits = JSON.stringify({ data: state.data, model: state.model });
@@ -31,25 +33,25 @@ const scene = () =>
 // The verdict covers every formulation and backend, so the chosen ones are no part of its question.
 const question = () => JSON.stringify([state.data, { ...state.model, formulation: 0, backend: 0 }]);
 
-function notify(message = "") {
-  $("notice").textContent = message;
-}
+const notify = (message) => say("notice", message);
 
 function drawMarks() {
+  clearTimeout(marksTimer);
+  marksTimer = null;
   drawPoints(view, state.data.points, frame, state.selected);
   showPoint(state.selected, frame, state.data);
 }
 
 const solve = coalesced(async () => {
   const [sent, data, points] = [scene(), state.data, [...state.data.points]];
-  document.body.classList.add("solving");
+  const slow = setTimeout(() => document.body.classList.add("solving"), SLOW_MS);
   const reply = await askJSON("frame", sent).catch((error) => ({ sentence: error.message }));
+  clearTimeout(slow);
   if (data !== state.data) return; // other data were loaded meanwhile, and their turn is next
   frame = { ...reply, points };
   drawShapes(view, frame);
   drawMarks();
   showRun(frame, data);
-  $("legend").textContent ||= frame.sentence;
   document.body.classList.remove("solving");
   $("plot").dispatchEvent(new CustomEvent("frame", { detail: sent }));
 });
@@ -71,7 +73,8 @@ function changed() {
 
 function reframe() {
   const { width, height } = $("plot").getBoundingClientRect();
-  Object.assign(view, { width, height });
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  Object.assign(view, { width, height, rem });
   drawAxes(view, state.data.features);
   drawMarks();
   changed();
@@ -86,7 +89,7 @@ function edit(change, gesture = {}) {
   if (!state.data.points.includes(state.selected)) state.selected = null;
   $("undo").disabled = false;
   notify();
-  drawMarks();
+  marksTimer ??= setTimeout(drawMarks, PATIENCE_MS);
   changed();
 }
 

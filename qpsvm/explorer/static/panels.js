@@ -1,6 +1,6 @@
 // The text and tables beside the plot.
 
-import { $, html, short, svg } from "./dom.js";
+import { $, fill, html, say, short, svg } from "./dom.js";
 
 const MARKS = { optimal: "✓", faulty: "✗", inaccurate: "≈", infeasible: "∅", nonconvex: "∩" };
 const LEGENDS = {
@@ -12,7 +12,7 @@ const LEGENDS = {
 function fillTable(table, header, rows) {
   const cell = (content) => (content instanceof Node ? content : html("td", {}, content));
   const top = html("tr", {}, ...header.map((name) => html("th", { scope: "col" }, name)));
-  table.replaceChildren(...(rows.length ? [top] : []), ...rows.map((row) => html("tr", {}, ...row.map(cell))));
+  fill(table, rows.length ? [top, ...rows.map((row) => html("tr", {}, ...row.map(cell)))] : []);
 }
 
 function badge(id, state) {
@@ -26,12 +26,12 @@ const tiny = (value) => (value === null ? "∞" : value ? value.toExponential(1)
 
 export function showRun(frame, data) {
   badge("status", frame.status ?? "");
-  $("sentence").textContent = frame.sentence;
+  say("sentence", frame.sentence);
   const facts = frame.summary?.slice(0, -1).replaceAll("-", "−").split("; ") ?? [];
-  $("summary").replaceChildren(...facts.map((fact) => html("li", {}, fact.replace("Obj", "obj"))));
-  $("legend").textContent = LEGENDS[frame.symbol] ?? "";
+  fill($("summary"), facts.map((fact) => html("li", {}, fact.replace("Obj", "obj"))));
+  say("legend", LEGENDS[frame.symbol] ?? frame.sentence);
   const kernel = frame.kernel ? `; K(x, z) = ${frame.kernel}` : "";
-  $("title").textContent = `${data.name}, n = ${data.points.length}${kernel}`;
+  say("title", `${data.name}, n = ${data.points.length}${kernel}`);
   const conditions = (frame.conditions ?? []).map(({ name, value, state }) => {
     const shown = frame.exact ? "holds" : state;
     return [name, tiny(value), html("td", { "data-state": shown }, shown)];
@@ -42,7 +42,7 @@ export function showRun(frame, data) {
 }
 
 export function showVectors({ weights = [], symbol, points, roles, support }, { classes }) {
-  $("support").textContent = support ?? "The witness, row by row";
+  say("support", support ?? "The witness, row by row");
   $("listing").parentNode.hidden = !weights.length;
   if (!$("listing").open) return;
   const rows = weights.flatMap((weight, row) =>
@@ -55,14 +55,14 @@ export function showPoint(point, frame, { points, features, classes }) {
   $("point").disabled = !point;
   for (const k of [0, 1]) {
     $(`x-${k}`).parentNode.hidden = k >= features.length;
-    $(`name-${k}`).textContent = features[k] ?? "";
+    say(`name-${k}`, features[k] ?? "");
     if (document.activeElement !== $(`x-${k}`)) $(`x-${k}`).value = point?.x[k] ?? "";
   }
   const row = frame.points.indexOf(point);
   const facts = point ? [`Row ${points.indexOf(point)}, class ${classes[+(point.y > 0)]}`] : [];
   if (row >= 0 && frame.weights) facts.push(`${frame.symbol} = ${short(frame.weights[row], 5)}`);
   if (row >= 0 && frame.roles) facts.push(`y·f(x) = ${short(frame.margins[row], 5)}`, frame.roles[row]);
-  $("about").textContent = facts.join("; ") || "Click or tap the plot to add a point. Drag one to move it.";
+  say("about", facts.join("; ") || "Click or tap the plot to add a point. Drag one to move it.");
 }
 
 // Without `runs` the grid is blank, so that an old verdict is never on show.
@@ -86,11 +86,11 @@ export function showVerdict({ verdict = "", sentence = "", runs = [] }, { formul
 function showStep(step) {
   $("box").replaceChildren();
   $("climb").replaceChildren();
-  $("step-text").textContent = "";
+  say("step-text");
   if (!step) return;
   const last = step.objectives.length - 1;
   Object.assign($("step"), { max: last, value: step.k });
-  $("step-text").textContent = `Step ${step.k} of ${last}. ${step.text}`;
+  say("step-text", `Step ${step.k} of ${last}. ${step.text}`);
 
   const line = (kind, ...ends) => svg("polyline", { class: kind, points: ends.map(([x, y]) => [x, 1 - y]) });
   const dot = (kind, [x, y]) => svg("circle", { class: kind, cx: x, cy: 1 - y, r: 0.045 });

@@ -1,12 +1,10 @@
 // Drawing the plot. Every curve and number in it comes from the server's frame.
 
-import { $, short, svg } from "./dom.js";
-
-const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+import { $, fill, short, svg } from "./dom.js";
 
 export function drawAxes(view, features) {
   const { width, height } = view;
-  const em = rem();
+  const em = view.rem;
   const nodes = [];
   for (const tick of view.ticks(0)) {
     const [x] = view.pixel([tick]);
@@ -36,13 +34,15 @@ export function drawShapes(view, { shapes = {} }) {
 
 // `frame.points` are the points as they were sent, so a ring never lands on another row.
 export function drawPoints(view, points, frame, selected) {
-  const r = 0.36 * rem();
-  const nodes = points.map((point) => {
+  const r = 0.36 * view.rem;
+  const markers = points.map((point) => {
     const [x, y] = view.pixel(point.x);
     return point.y > 0
       ? svg("path", { class: "point positive", d: `M${x},${y - 1.3 * r}l${1.15 * r},${2 * r}h${-2.3 * r}z` })
       : svg("circle", { class: "point", cx: x, cy: y, r });
   });
+  fill($("points"), markers);
+  const nodes = [];
   const rings = ringsOf(view, frame, r).filter(({ point }) => points.includes(point));
   for (const { row, x, y, radius } of rings) {
     nodes.push(
@@ -64,8 +64,8 @@ export function drawPoints(view, points, frame, selected) {
     const [cx, cy] = view.pixel(selected.x);
     nodes.push(svg("circle", { class: "cursor", cx, cy, r: 3.2 * r }));
   }
-  $("points").replaceChildren(...nodes);
-  $("labels").replaceChildren(...($("numbers").checked ? labels(view, points, rings, frame) : []));
+  fill($("rings"), nodes);
+  fill($("labels"), $("numbers").checked ? labels(view, points, rings, frame) : []);
 }
 
 function square(x, y, half) {
@@ -84,7 +84,7 @@ function ringsOf(view, { weights = [], points }, r) {
 // Each number takes the first free place around its ring, the largest first. It is left out if
 // there is none, or if its square already says α = C.
 function labels(view, points, rings, { bounded = [] }) {
-  const em = 0.85 * rem();
+  const em = 0.85 * view.rem;
   const box = (x, y, across, down = across) => ({ x, y, across, down });
   const taken = points.map((point) => box(...view.pixel(point.x), 0.45 * em));
   taken.push(...rings.map(({ x, y, radius }) => box(x, y, 0.8 * radius)));

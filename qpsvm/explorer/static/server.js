@@ -2,7 +2,7 @@
 
 export async function ask(path, body) {
   const reply = await fetch(path, body && { method: "POST", body }).catch(() => {
-    throw new Error("The server does not answer. Start qpsvm explore again; your points are kept.");
+    throw new Error(`The server does not answer. To go on here, run qpsvm explore --port ${location.port}.`);
   });
   if (reply.ok) return reply;
   const { error } = await reply.json().catch(() => ({}));

@@ -6,6 +6,7 @@ export class View {
   bounds = [-3, 3, -3, 3]; // what must stay in sight: left, right, bottom, top
   width = 1;
   height = 1;
+  rem = 16; // the size of the type, in pixels
   flat = false; // one feature: the vertical axis is f(x)
 
   fit({ points, features }) {

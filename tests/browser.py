@@ -1,0 +1,45 @@
+"""The fixture that opens pages in the system's Chromium."""
+
+import shutil
+
+import pytest
+
+NAMES = "chromium", "chromium-browser", "google-chrome"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    api = pytest.importorskip("playwright.sync_api", reason="browser tests need playwright")
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if path is None:
+        pytest.skip("browser tests need chromium on PATH")
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        api.expect.set_options(timeout=60_000)  # the first solve may have to compile SMO
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(chromium):
+    """Open an address. The test fails on a script error, or a request to anywhere else."""
+    faults, contexts = [], []
+
+    def visit(address, width=1280, height=720, **options):
+        def check(request):
+            if not request.url.removeprefix("blob:").startswith((address, "data:")):
+                faults.append(request.url)
+
+        viewport = {"width": width, "height": height}
+        contexts.append(chromium.new_context(viewport=viewport, **options))
+        page = contexts[-1].new_page()
+        page.on("request", check)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        page.goto(address)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
