@@ -14,8 +14,8 @@ from qpsvm import datasets, plots
 np.set_printoptions(precision=4, suppress=True)
 five = datasets.load("five-points")
 problem = qpsvm.KernelDual(five, kernel=qpsvm.Polynomial(degree=2), C=100)
-solution = qpsvm.solve(problem, "cvxopt", exact=True)
-notes = qpsvm.derive(problem, solution)
+solution = qpsvm.solve(problem, "cvxopt")
+notes = qpsvm.derive(problem)
 ax = plots.plot_lift(datasets.load("circles"))
 
 # %%

@@ -56,7 +56,7 @@ def derive(
         general derivation. A formulation with data adds its solution: worked in exact fractions
         for up to 12 points and 4 features under a polynomial kernel, and otherwise in decimals.
         "smo" derives the step of that algorithm.
-    solution: a solution to write out, instead of solving again.
+    solution: brings the data to a name or a class, and spares a large problem a second solve.
     C, kernel: without data, C = inf derives a dual for the hard margin, and a polynomial kernel
         serves as the example of a feature map.
     general: False leaves only the part about the data.
@@ -65,28 +65,26 @@ def derive(
     """
     if isinstance(formulation, str) and formulation == "smo" and solution is None:
         return Document("Sequential minimal optimisation", _introduced(pair_step()))
-    route = _route(formulation)
+    route, problem = _route(formulation), solution.problem if solution else None
     if isinstance(formulation, Formulation):
-        if solution and solution.problem is not formulation.problem:
+        if problem not in (None, formulation.problem):
             raise InputError("The solution is of another problem. Pass one of the two.")
-        solution = solution or solve(
-            formulation, "cvxopt" if small(formulation.problem) else "auto"
-        )
-    if solution is None:
+        problem = formulation.problem
+    if problem is None:
         if not general:
             raise InputError("Without data there is only the general derivation. Pass data.")
         hard = C is not None and positive(C, "C", infinite=True) == math.inf
         loss = HARD if hard else route.losses[0]
-    elif (C, kernel) != (None, None):
+    elif C is not None or kernel is not None:
         raise InputError("The data come with their own C and kernel. Leave those options out.")
     else:
-        loss, kernel = loss_of(solution.problem), solution.problem.kernel
+        loss, kernel = loss_of(problem), problem.kernel
     if loss not in route.losses:
         fitting = " or ".join(name for name, other in ROUTES.items() if loss in other.losses)
         raise InputError(f"{route.formulation.__name__} is another problem. Derive {fitting}.")
     blocks = _general(loss, route.form, as_kernel(kernel)) if general else []
-    if solution:
-        blocks += _on_data(route.formulation.of(solution.problem), solution)
+    if problem:
+        blocks += _on_data(route.formulation.of(problem), solution)
     return Document(route.title, blocks)
 
 
@@ -118,14 +116,15 @@ def _introduced(board: Board) -> list[Block]:
     return [checked, *board.blocks]
 
 
-def _on_data(formulation: Formulation, solution: Solution) -> list[Block]:
-    problem = solution.problem
+def _on_data(formulation: Formulation, solution: Solution | None) -> list[Block]:
+    problem = formulation.problem
+    if proven := (solution is None or solution.optimal) and exact(formulation):
+        result = by_hand(proven, primal=isinstance(formulation, PrimalForm))
+    else:
+        result = in_decimals(solution or solve(formulation))
     blocks: list[Block] = [Heading("The data and their QP"), Verbatim(problem.describe() + ".")]
     blocks += [data_table(problem)] if small(problem) else []
     lifted = formulation.needs_features and not isinstance(problem.kernel, Linear)
     features = "$φ(xᵢ)$" if problem.explicit else "the rows of a factor of the centred Gram matrix"
     blocks += qp_matrices(formulation.qp, f" In place of $xᵢ$ it takes {features}." * lifted)
-    blocks.append(Heading("The solution"))
-    if not (proven := exact(solution)):
-        return blocks + in_decimals(solution)
-    return blocks + by_hand(proven, primal=isinstance(formulation, PrimalForm))
+    return [*blocks, Heading("The solution"), *result]

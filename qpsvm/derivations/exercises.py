@@ -17,12 +17,11 @@ from qpsvm.derivations.notation import number, sub, vector
 from qpsvm.derivations.numbers import data_table
 from qpsvm.derivations.polynomials import kernel_formula
 from qpsvm.derivations.theory import HARD, SQUARED
-from qpsvm.derivations.worked import MOST_FEATURES, MOST_POINTS, Work, exact, small
+from qpsvm.derivations.worked import MOST_FEATURES, MOST_POINTS, Work, exact
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, PrimalForm
 from qpsvm.kernels import Linear, Polynomial, as_kernel
 from qpsvm.solution import Solution
-from qpsvm.solving import solve
 
 _POINTS = {"hard": 6, "soft": 6, "dual": 4, "kernel": 5}
 _MOST_PROBLEMS = 50
@@ -107,7 +106,7 @@ def _invented(name: str, random: Random, C: float | None, kernel: Any) -> Formul
 
 def _solved(formulation: Formulation) -> Solution:
     loss_of(formulation.problem)
-    if not (small(formulation.problem) and (solution := exact(solve(formulation, "cvxopt")))):
+    if not (solution := exact(formulation)):
         raise InputError(
             f"This problem cannot be solved by hand. Use at most {MOST_POINTS} points and "
             f"{MOST_FEATURES} features, round numbers, and a linear or polynomial kernel."

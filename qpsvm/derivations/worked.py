@@ -1,4 +1,4 @@
-"""A small problem solved by hand, in exact fractions. A solver supplies only the first guess."""
+"""A small problem solved by hand, in exact fractions."""
 
 import math
 from typing import Any
@@ -19,10 +19,13 @@ from qpsvm.derivations.polynomials import (
     rational,
     unknown,
 )
+from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
-from qpsvm.solution import Problem, Solution
+from qpsvm.solution import Problem, Run, Solution, Status
 from qpsvm.solution.solution import Proof, spell
+from qpsvm.solving.claims import Limits
 from qpsvm.solving.exact import ExactProblem, from_proof
+from qpsvm.solving.run import require_solvable
 from qpsvm.text import Table, count
 from qpsvm.verify.optimal_set import optimal_set
 
@@ -44,15 +47,18 @@ def proof_from_zero(problem: Problem) -> Proof | None:
     return ExactProblem(problem).prove(np.zeros(len(problem.sign)), _MOST_PIVOTS, math.inf)
 
 
-def exact(solution: Solution) -> Solution | None:
+def exact(formulation: Formulation) -> Solution | None:
     """The optimum with its proof, if the problem is small and the fractions are short."""
-    problem = solution.problem
-    if not (small(problem) and solution.optimal and (proof := proof_from_zero(problem))):
+    if not small(problem := formulation.problem):
+        return None
+    require_solvable(problem)
+    if not (proof := proof_from_zero(problem)):
         return None
     numbers = *proof.alpha, *proof.margins, proof.b, proof.objective
     if max(len(spell(v)) for v in numbers) > _LONGEST_FRACTION:
         return None
-    return Solution(*from_proof(problem, proof, solution.certificate.tol), solution.run, proof)
+    run = Run(formulation.name, "exact arithmetic", Status.OPTIMAL)
+    return Solution(*from_proof(problem, proof, Limits.tol), run, proof)
 
 
 def by_hand(solution: Solution, primal: bool) -> list[Block]:
