@@ -12,6 +12,12 @@ from .errors import UncertifiedWarning as UncertifiedWarning
 from .estimators import SVC as SVC
 from .estimators import SVR as SVR
 from .estimators import OneClassSVM as OneClassSVM
+from .files import Model as Model
+from .files import load_model as load_model
+from .files import read as read
+from .files import read_qp as read_qp
+from .files import save_model as save_model
+from .files import write_qp as write_qp
 from .formulations import Dual as Dual
 from .formulations import HardMarginPrimal as HardMarginPrimal
 from .formulations import KernelDual as KernelDual

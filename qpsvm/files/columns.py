@@ -35,22 +35,21 @@ def is_numeric(table: Table, j: int) -> bool:
     return kinds["number"] >= max(1, kinds["text"])
 
 
-def numbers(table: Table, j: int, rows: Array, notes: list[str]) -> Array:
+def numbers(table: Table, j: int, rows: Array | slice, notes: list[str]) -> Array:
     """These rows of a column as finite numbers, or NaN where one is missing."""
     column = table.columns[j][rows]
-    values, bad = column, np.isinf(column) if column.dtype.kind != "O" else None
-    if bad is None:
+    values: Array = column
+    if column.dtype.kind == "O":
         parsed = list(map(cache(lambda cell: quantity(cell, table.decimal)), column))
         units = Counter(p[1] for p in parsed if p and p[0] == p[0])
         unit = max(units, key=units.__getitem__, default="")
         values = np.array(
             [p[0] if p and (p[1] == unit or p[0] != p[0]) else np.inf for p in parsed]
         )
-        bad = np.isinf(values)
         if unit:
             how = "as fractions of 1" if unit == "%" else "without that unit"
             notes.append(f"Read {table.names[j]}, which is in {unit}, {how}.")
-    if bad.any():
+    if (bad := np.isinf(values)).any():
         lines, cell = table.lines[rows][bad], tidy(column[bad][0])
         marks = "name the --decimal mark, " if re.fullmatch(r"[-+\d.,]+", cell) else ""
         more = f" ({counted(len(lines), 'such cell')}: {lines_named(lines)})" * (len(lines) > 1)
@@ -71,7 +70,7 @@ def matrix(table: Table, features: list[int], rows: Array, notes: list[str]) -> 
                 f"Column {table.names[j]} holds text, and a feature must be a number. Leave it "
                 "out, or encode it as columns of 0 and 1."
             )
-        X[at] = numbers(table, j, chosen, notes)  # type: ignore[arg-type]
+        X[at] = numbers(table, j, chosen, notes)
     return X.T
 
 

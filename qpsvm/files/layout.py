@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mode
 from typing import Any, TypeAlias
@@ -31,6 +31,17 @@ def reach(cells: Sequence[Any]) -> int:
 
 def is_comment(cells: Sequence[Any]) -> bool:
     return bool(cells) and str(cells[0]).startswith(("#", "%", "@", "//", "```"))
+
+
+def first_rows(rows: Iterator[Row], header: int | None) -> list[Row]:
+    """Enough rows to see the header and what follows it."""
+    head, plain = [], 0
+    for line, row in rows:
+        head.append((line, row))
+        plain += bool(reach(row)) and not is_comment(row) and line > (header or 0)
+        if plain == 300 or (plain > 40 and plain * len(row) > 3000):
+            break
+    return head
 
 
 def find_layout(rows: list[Row], header: int | None) -> Layout:

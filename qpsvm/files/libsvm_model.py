@@ -1,13 +1,13 @@
 """LIBSVM's model files, in which f(x) = Σ coef · K(sv, x) − rho is positive for the first label."""
 
-from dataclasses import replace
-from itertools import combinations
+import math
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from qpsvm.arrays import Array
+from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError
 from qpsvm.files import sources
 from qpsvm.files.matrices import check_width
@@ -46,7 +46,7 @@ def from_libsvm_model(raw: bytes, source: PathLike, n_features: int = 0) -> Mode
     with sources.damaged(source, LookupError, OverflowError):
         lines = [line.split() for line in text.split("\n") if line.strip()]
         # LIBSVM ends every line, so without that the last number may have lost digits.
-        if ["SV"] not in lines or not text.endswith(("\n", " ")):
+        if ["SV"] not in lines or not text.endswith("\n"):
             raise ValueError("it ends too early")
         end = lines.index(["SV"])
         head = {line[0]: line[1:] for line in lines[:end]}
@@ -60,7 +60,8 @@ def from_libsvm_model(raw: bytes, source: PathLike, n_features: int = 0) -> Mode
         if not all(np.isfinite(part).all() for part in (coef, vectors.data, b)):
             raise ValueError("it holds NaN or an infinite value")
         if task != "vote":
-            return Model(task, kernel, vectors, coef[:, 0], b.reshape(()))
+            # To LIBSVM a point with f = 0 is an outlier.
+            return Model(task, kernel, vectors, coef[:, 0], b.reshape(()), threshold=math.ulp(0))
         classes, counts = (np.array(head[key], dtype=np.int64) for key in ("label", "nr_sv"))
         if k < 2 or not len(set(classes)) == len(counts) == k or counts.sum() != len(rows):
             raise ValueError("it needs two or more labels, and their counts must add up")
@@ -89,15 +90,17 @@ def _vectors(rows: list[list[str]], n_features: int) -> Any:
     return sparse.csr_array((values, columns, starts), (len(rows), width), dtype=float)
 
 
-def check_libsvm(model: Model) -> None:
+def check_libsvm(
+    source: Model | Dataset, kernel: Kernel, classes: Array | None, votes: bool
+) -> None:
     """Refuse what the format cannot hold, since svm-predict would then be wrong unnoticed."""
-    if model.scale is not None:
+    if source.scale is not None:
         cause = "holds no scaling. Leave out --standardize (scale with svm-scale first)"
-    elif type(model.kernel) not in [kind for kind, _ in _KERNELS.values()]:
-        cause = f"cannot hold the kernel {model.kernel}. Use linear, poly, rbf or sigmoid"
-    elif model.task in ("dag", "argmax"):
+    elif type(kernel) not in [kind for kind, _ in _KERNELS.values()]:
+        cause = f"cannot hold the kernel {kernel}. Use linear, poly, rbf or sigmoid"
+    elif not votes:
         cause = "decides among many classes only by votes of pairs. Train such a model"
-    elif model.classes is not None and not _are_ints(model.classes):
+    elif classes is not None and not _are_ints(classes):
         cause = "takes only whole numbers as labels. Number the classes"
     else:
         return
@@ -109,18 +112,19 @@ def _are_ints(classes: Array) -> bool:
 
 
 def as_libsvm_model(model: Model) -> str:
-    check_libsvm(model)
+    check_libsvm(model, model.kernel, model.classes, model.task not in ("dag", "argmax"))
     if model.task == "binary" and model.classes is not None:
         coef, b = model.coef[:, None], model.intercept[None]
-        model = replace(model, task="vote", coef=coef, intercept=b, classes=model.classes[::-1])
+        model = Model("vote", model.kernel, model.support_vectors, coef, b, model.classes[::-1])
     name = next(name for name, (kind, _) in _KERNELS.items() if type(model.kernel) is kind)
     kind = {"vote": "c_svc", "one-class": "one_class"}.get(model.task, "epsilon_svr")
     head: dict[str, Any] = {"svm_type": kind, "kernel_type": name}
     head |= {key: getattr(model.kernel, key) for key in _KERNELS[name][1]}
     k = 2 if model.classes is None else len(model.classes)
-    head |= {"nr_class": k, "total_sv": len(model.coef), "rho": -model.intercept}
-    order, coef = np.arange(len(model.coef)), model.coef[:, None]
-    if model.classes is not None:
+    head |= {"nr_class": k, "total_sv": model.coef.shape[0], "rho": -model.intercept}
+    if model.classes is None:
+        order, coef = np.arange(len(model.coef)), model.coef[:, None]
+    else:
         owner, coef = _by_class(model.coef, k)
         order = np.argsort(owner, kind="stable")
         head |= {"label": model.classes.astype(int), "nr_sv": np.bincount(owner, minlength=k)}
@@ -134,10 +138,12 @@ def as_libsvm_model(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _by_class(coef: Array, k: int) -> tuple[Array, Array]:
+def _by_class(coef: Any, k: int) -> tuple[Array, Array]:
     """The inverse of `pairwise`. A vector's class is the one that its coefficients favour."""
-    owner, compact = np.zeros(len(coef), int), np.zeros((len(coef), k - 1))
-    for column, (i, j) in zip(coef.T, combinations(range(k), 2), strict=True):
-        for own, other, rows in ((i, j - 1, column > 0), (j, i, column < 0)):
-            owner[rows], compact[rows, other] = own, column[rows]
+    entries = sparse.coo_array(coef)
+    entries.eliminate_zeros()
+    i, j = (side[entries.col] for side in np.triu_indices(k, 1))
+    own, rival = np.where(entries.data > 0, [i, j], [j, i])
+    owner, compact = np.zeros(coef.shape[0], int), np.zeros((coef.shape[0], k - 1))
+    owner[entries.row], compact[entries.row, rival - (rival > own)] = own, entries.data
     return owner, compact

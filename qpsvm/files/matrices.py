@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
@@ -19,6 +20,18 @@ FEATURE_LIMIT = 10**8  # the highest index: w and the column statistics are dens
 _SPARSE_ROW = re.compile(
     rb"^[ \t]*[-+\d.,eE]+([ \t]+(qid|\d+):[^\s:,;]+)+[ \t\r]*(#|$)", re.MULTILINE
 )
+
+
+@dataclass(frozen=True, eq=False)
+class FileData(Dataset):
+    """Data with what else their file knew."""
+
+    columns: tuple[str, ...] = ()  # the names of all of a table's columns
+    groups: Array | None = None  # for ranking: only rows of one group are compared
+
+    def rows(self, rows: Array) -> "FileData":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups)
 
 
 def check_width(width: int) -> None:
@@ -45,24 +58,27 @@ def from_libsvm(text: bytes) -> Dataset:
             f"Line {broken + 1} is not `label index:value …` with one numeric label, rising "
             f"indices and finite values. Repair it, or pass --skip-lines {broken + 1}."
         )
-    X, y = parsed
+    X, y, qid = parsed
     check_width(X.shape[1] - 1)
-    notes = ("Left out the qid of each row.",) if b" qid:" in text[: 2**14] else ()
-    if (X.indices == 0).any():
-        names = tuple(f"x{j}" for j in range(X.shape[1]))
-        return Dataset(sparse.csr_array(X), y, names, notes=notes)
-    shape = X.shape[0], max(1, X.shape[1] - 1)
-    return Dataset(sparse.csr_array((X.data, X.indices - 1, X.indptr), shape), y, notes=notes)
+    if len(qid) not in (0, len(y)):
+        raise InputError("Some rows have a qid and some have none. Give every row one.")
+    groups, notes = (qid, ("Only a ranking uses the rows' qid.",)) if len(qid) else (None, ())
+    first = 0 if (X.indices == 0).any() else 1
+    names = () if first else tuple(f"x{j}" for j in range(X.shape[1]))
+    X = sparse.csr_array(
+        (X.data, X.indices - first, X.indptr), (len(y), max(1, X.shape[1] - first))
+    )
+    return FileData(X, y, names, notes=notes, groups=groups)
 
 
-def _parse(text: bytes) -> tuple[Any, Array] | None:
+def _parse(text: bytes) -> tuple[Any, Array, Array] | None:
     from sklearn.datasets import load_svmlight_file
 
     try:
-        X, y = load_svmlight_file(BytesIO(text), zero_based=True)
+        X, y, qid = load_svmlight_file(BytesIO(text), zero_based=True, query_id=True)
     except (ValueError, OverflowError):
         return None
-    return (X, y) if np.isfinite(X.data).all() and np.isfinite(y).all() else None
+    return (X, y, qid) if np.isfinite(X.data).all() and np.isfinite(y).all() else None
 
 
 def from_npz(raw: bytes, part: str | None) -> Dataset:

@@ -1,15 +1,17 @@
 """A trained machine of any kind, reduced to what prediction needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from qpsvm.arrays import Array, Points, dense
+from qpsvm.arrays import Array, Points, dense, shifted
 from qpsvm.datasets import listed
 from qpsvm.errors import InputError
-from qpsvm.kernels import Kernel
+from qpsvm.files.names import counted
+from qpsvm.kernels import Kernel, Linear
 
 Task: TypeAlias = Literal["binary", "vote", "dag", "argmax", "regression", "one-class", "ranking"]
 
@@ -21,14 +23,14 @@ class Model:
     binary      one f; classes[1] where f > 0, else classes[0]
     vote, dag   one f per pair of classes i < j, positive for i; by majority, or by elimination
     argmax      one f per class; the largest wins
-    one-class   one f; +1 where f > 0, else −1 for an outlier
+    one-class   one f; +1 where f ≥ threshold, else −1 for an outlier
     regression, ranking   one f, which is the prediction
     """
 
     task: Task
     kernel: Kernel
     support_vectors: Points  # already scaled
-    coef: Array  # signed; a vector where there is one f, else a column per f
+    coef: Any  # signed; a vector where there is one f, else a dense or sparse column per f
     intercept: Array  # a number, or one per f
     classes: Array | None = None
     feature_names: tuple[str, ...] = ()
@@ -36,19 +38,27 @@ class Model:
     columns: tuple[str, ...] = ()  # all columns of the training file, to read one without a header
     mean: Array | None = None
     scale: Array | None = None
+    # Where φ is explicit, f = (φ(x) − origin) @ w + offset, which loses fewer digits than the sum.
+    w: Any = None
+    origin: Array | None = None  # by default 0
+    offset: Array | None = None  # by default the intercept
+    threshold: float = 0.0
 
     def __post_init__(self) -> None:
         k = 0 if self.classes is None else len(self.classes)
         pairs = (k * (k - 1) // 2,)
         outputs = {"vote": pairs, "dag": pairs, "argmax": (k,)}.get(self.task, ())
         n, d = self.support_vectors.shape
-        classes = {"binary": k == 2, "regression": True, "one-class": True, "ranking": True}
+        fits = {"binary": k == 2} | dict.fromkeys(("regression", "one-class", "ranking"), k == 0)
+        size = None if self.w is None else self.kernel.feature_count(d)
+        shapes = {"coef": (n, *outputs), "intercept": outputs, "offset": outputs}
+        shapes |= {"mean": (d,), "scale": (d,), "origin": (size or 0,)}
         if not (
-            classes.get(self.task, k >= 2 and outputs)
-            and (self.coef.shape, self.intercept.shape) == ((n, *outputs), outputs)
+            fits.get(self.task, k >= 2 and outputs)
+            and all(getattr(getattr(self, key), "shape", to) == to for key, to in shapes.items())
+            and (self.w is None or self.w.shape in ((size, *outputs), (size, *(outputs or (1,)))))
             and len(self.feature_names) in (0, d)
-            and {getattr(part, "shape", None) for part in (self.mean, self.scale)}
-            in ({None}, {(d,)})
+            and (self.mean is None) == (self.scale is None)
         ):
             raise InputError("The model's parts do not fit together. Train and save it again.")
 
@@ -77,12 +87,40 @@ class Model:
                 f"X has {X.shape[1]} features, but the model takes {self.n_features}. Pass one "
                 "row per point, with the columns that it was trained on."
             )
-        if self.scale is not None:
-            X = (dense(X) - self.mean) / self.scale
-        if not len(self.coef):
-            return np.zeros((X.shape[0], *self.intercept.shape)) + self.intercept
-        centres = self.kernel.centres(self.support_vectors, np.arange(len(self.coef)))
+        if self.scale is None:
+            return self._values(X)
+        step = max(1, 2**24 // X.shape[1])  # centring fills a sparse matrix
+        parts = (dense(X[at : at + step]) for at in range(0, X.shape[0], step))
+        return np.concatenate([self._values((part - self.mean) / self.scale) for part in parts])
+
+    def _values(self, X: Points) -> Array:
+        X = X if sparse.issparse(X) else np.ascontiguousarray(X)
+        shape, n = (X.shape[0], *self.intercept.shape), self.coef.shape[0]
+        if self.w is not None:
+            features = self.kernel.features(X)
+            features = features if self.origin is None else shifted(features, self.origin)
+            offset = self.intercept if self.offset is None else self.offset
+            return np.asarray(dense(features @ self.w).reshape(shape) + offset)
+        if not n:
+            return np.zeros(shape) + self.intercept
+        centres = self.kernel.centres(self.support_vectors, np.arange(n))
         return np.asarray(self.kernel.apply(X, centres, self.coef) + self.intercept)
+
+    def widened(self, d: int) -> "Model":
+        """The model with more features, which were zero in all its training data."""
+        if d == self.n_features:
+            return self
+
+        def padded(matrix: Any) -> Any:
+            matrix = sparse.csr_array(matrix, copy=True)
+            matrix.resize(matrix.shape[0], d)
+            return matrix
+
+        w = None
+        if self.w is not None and isinstance(self.kernel, Linear):
+            w = padded(self.w.reshape(self.n_features, -1).T).T
+        vectors = padded(self.support_vectors)
+        return replace(self, support_vectors=vectors, w=w, origin=None, offset=None)
 
     def predict(self, X: Any) -> Array:
         return self.decide(self.decision_function(X))
@@ -90,7 +128,7 @@ class Model:
     def decide(self, f: Array) -> Array:
         """The predictions that these decision values give. Ties go to the earlier class."""
         if self.classes is None:
-            return np.where(f > 0, 1, -1) if self.task == "one-class" else f
+            return np.where(f >= self.threshold, 1, -1) if self.task == "one-class" else f
         k = len(self.classes)
         first, second = np.triu_indices(k, 1)
         if self.task == "binary":
@@ -100,8 +138,7 @@ class Model:
         elif self.task == "vote":
             winner = ((f > 0) @ np.eye(k)[first] + (f <= 0) @ np.eye(k)[second]).argmax(axis=1)
         else:  # the first and the last class that are left meet, and the loser goes
-            pair = np.zeros((k, k), int)
-            pair[first, second] = np.arange(len(first))
+            pair = pair_numbers(k)
             winner, last = np.zeros(len(f), int), np.full(len(f), k - 1)
             for _ in range(k - 1):
                 holds = f[np.arange(len(f)), pair[winner, last]] > 0
@@ -109,23 +146,27 @@ class Model:
         return np.asarray(self.classes[winner])
 
     def __repr__(self) -> str:
-        classes = "" if self.classes is None else f", classes {listed(self.classes)}"
-        return (
-            f"<Model: {self.task}{classes}, K = {self.kernel}, {len(self.coef):,} support vectors "
-            f"of {self.n_features:,} features{', standardised' * (self.scale is not None)}>"
-        )
+        classes = "" if self.classes is None else f" among {listed(self.classes)}"
+        vectors = counted(self.coef.shape[0], "support vector")
+        features = counted(self.n_features, "standardised " * (self.scale is not None) + "feature")
+        return f"Model: {self.task}{classes}; K(x, z) = {self.kernel}; {vectors} of {features}"
 
 
-def pairwise(dual_coef: Array, counts: Array) -> Array:
-    """A column per pair of classes, from the k − 1 rows that LIBSVM and scikit-learn keep.
+def pairwise(dual_coef: Array, counts: Array) -> Any:
+    """A sparse column per pair of classes, from the k − 1 rows that LIBSVM and scikit-learn keep.
 
     Their support vectors are grouped by class, `counts` of each. A vector of class i holds its
     coefficient against class j in row j, or in row j − 1 if j > i.
     """
     k = len(counts)
-    owner = np.repeat(np.arange(k), counts)
-    coef = np.zeros((len(owner), k * (k - 1) // 2))
-    for column, (i, j) in enumerate(combinations(range(k), 2)):
-        coef[owner == i, column] = dual_coef[j - 1, owner == i]
-        coef[owner == j, column] = dual_coef[i, owner == j]
-    return coef
+    vector, row = np.nonzero(dual_coef.T)
+    own = np.repeat(np.arange(k), counts)[vector]
+    entries = dual_coef[row, vector], (vector, pair_numbers(k)[own, row + (row >= own)])
+    return sparse.csr_array(entries, shape=(dual_coef.shape[1], k * (k - 1) // 2))
+
+
+def pair_numbers(k: int) -> Array:
+    """At [i, j] and [j, i], the place of that pair in (0, 1), (0, 2), …, (k − 2, k − 1)."""
+    number = np.zeros((k, k), int)
+    number[np.triu_indices(k, 1)] = np.arange(k * (k - 1) // 2)
+    return number + number.T

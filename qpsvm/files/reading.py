@@ -1,7 +1,5 @@
 """One reader for every command."""
 
-import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -9,23 +7,28 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from qpsvm import datasets
 from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import InputError
-from qpsvm.files import columns, matrices, sources, tables
+from qpsvm.files import columns
 from qpsvm.files.labels import as_labels, find_class, of_classes
+from qpsvm.files.matrices import FileData
 from qpsvm.files.names import Names, counted, find_columns, split, tidy
+from qpsvm.files.parsing import parse
 from qpsvm.files.tables import Table
 from qpsvm.files.writing import PathLike
 
 Target: TypeAlias = Literal["classes", "number", "none"]
 
 
-@dataclass(frozen=True, eq=False)
-class FileData(Dataset):
-    """Data with the names of all of their file's columns, by which a model reads the next file."""
-
-    columns: tuple[str, ...] = ()
+@dataclass(frozen=True)
+class _Choice:
+    label: str | int | None
+    features: Names | None
+    ignore: Names | None
+    classes: Names | None
+    group: str | int | None
+    drop_missing: bool
+    target: Target
 
 
 def read(
@@ -38,6 +41,7 @@ def read(
     positive: Any = None,
     standardize: bool = False,
     drop_missing: bool = False,
+    group: str | int | None = None,
     target: Target = "classes",
     **form: Any,
 ) -> Dataset:
@@ -46,15 +50,17 @@ def read(
     `target` says what y holds: two or more classes, a number to predict, or nothing (y = 1).
     `form` takes the options of `parse`: sheet, header, skip_lines, separator, decimal, encoding.
     """
+    choice = _Choice(label, features, ignore, classes, group, drop_missing, target)
     parsed = parse(source, **form)
-    if isinstance(parsed, Table):
-        data = _from_table(parsed, label, features, ignore, classes, drop_missing, target)
-    else:
-        data = _from_arrays(parsed, label, features, ignore, classes, target)
+    data = (
+        _from_table(parsed, choice) if isinstance(parsed, Table) else _from_arrays(parsed, choice)
+    )
     data = replace(data, name="standard input" if source == "-" else tidy(Path(source).name))
     if target == "none":
         data = replace(data, y=np.ones(len(data.y)), label_name="")
-    elif target == "classes" and data.y.dtype.kind == "f" and not _are_classes(data.y):
+    elif target == "number":
+        data = _with_levels(data, classes)
+    elif data.y.dtype.kind == "f" and not _are_classes(data.y):
         raise InputError(
             f"The label {data.label_name} holds measurements ({listed(data.y[:3])}, …), not "
             "classes. Choose another with --label, or a regression with --model svr."
@@ -70,160 +76,106 @@ def _are_classes(y: Any) -> bool:
     return bool(np.isfinite(y).all()) and len(np.unique(y)) <= min(30, max(2, len(y) / 2))
 
 
-def parse(
-    source: PathLike,
-    *,
-    sheet: str | None = None,
-    header: int | None = None,
-    skip_lines: Names | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> Table | Dataset:
-    """All that a source holds, before any choice of label, features or rows."""
-    if source != "-" and not os.path.isfile(os.path.expanduser(source)):
-        if source in datasets.BUILT_IN:
-            return datasets.load(str(source))
-        if re.fullmatch(r"[\w-]+", str(source)) and not os.path.exists(source):
-            raise InputError(
-                f"There is no file or built-in data set {source}. Check the path, or use "
-                f"{', '.join(datasets.BUILT_IN)}."
-            )
-    if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal is {decimal!r}. Pass . or ,")
-    skip = [_span(text) for text in split(skip_lines)]
-    notes = [f"Left out line {', '.join(split(skip_lines))}: --skip-lines."] if skip else []
-    raw = sources.read_bytes(source)
-    with sources.damaged(source):
-        inside = sources.members(raw)
-        if inside and all(name.endswith(".npy") for name in inside):
-            return matrices.from_npz(raw, sheet)
-        if inside and not _is_workbook(raw):
-            raw, sheet = sources.unzip(raw, sheet), None
-        workbook = _is_workbook(raw)
-    parsed: Table | Dataset
-    if workbook:
-        from python_calamine import CalamineError
-
-        with sources.damaged(source, CalamineError):
-            parsed = tables.from_workbook(raw, header, skip, sheet, decimal)
-    else:
-        text, guessed = sources.as_utf8(raw, encoding)
-        notes += guessed
-        if skip:
-            lines = enumerate(text.split(b"\n"), 1)
-            text = b"\n".join(b"" if any(n in s for s in skip) else line for n, line in lines)
-        if matrices.is_libsvm(text):
-            parsed = matrices.from_libsvm(text)
-        else:
-            path = Path(source).expanduser().absolute()
-            same = (
-                source != "-" and text is raw and path.is_file() and path.stat().st_size == len(raw)
-            )
-            parsed = tables.from_text(
-                text, path if same and not inside else None, header, separator, decimal
-            )
-    return replace(parsed, notes=(*notes, *parsed.notes))
-
-
-def _is_workbook(raw: bytes) -> bool:
-    marks = {"[Content_Types].xml", "content.xml"}
-    return raw.startswith(b"\xd0\xcf\x11\xe0") or bool(marks & set(sources.members(raw)))
-
-
-def _span(text: str) -> range:
-    if not (span := re.fullmatch(r"(\d+)(?:-(\d+))?", text)):
-        raise InputError(f"--skip-lines has {text!r}. Pass line numbers, as in 168,200-210.")
-    return range(int(span[1]), int(span[2] or span[1]) + 1)
-
-
-def _from_table(
-    table: Table,
-    label: str | int | None,
-    features: Names | None,
-    ignore: Names | None,
-    classes: Names | None,
-    drop_missing: bool,
-    target: Target,
-) -> Dataset:
+def _from_table(table: Table, choice: _Choice) -> Dataset:
     names, notes = table.names, list(table.notes)
-    ignored = find_columns(ignore, names, "--ignore")
-    chosen = [j for j in find_columns(features, names, "--features") if j not in ignored]
-    free = sorted(set(range(len(names))) - {*ignored, *chosen})
+    at, group, chosen = _roles(table, choice, notes)
+    rows = present = np.ones(len(table.lines), bool)
+    if at is None or (choice.target == "none" and choice.classes is None):
+        y = np.ones(len(rows))
+    elif choice.target == "number" and choice.classes is None and columns.is_numeric(table, at):
+        y = columns.matrix(table, [at], rows, notes)[:, 0]
+        present = ~np.isnan(y)
+    else:
+        y, present, merged = as_labels(table.columns[at], table.decimal)
+        notes += merged
+    rows, others = of_classes(y, present, choice.classes)
+    notes += others
+    X, kept = columns.matrix(table, chosen, rows, notes), rows if others else np.s_[:]
+    gaps = {names[chosen[j]]: np.isnan(X[:, j]) for j in np.flatnonzero(np.isnan(X.max(axis=0)))}
+    label_name, groups = "" if at is None else names[at], None
+    gaps[label_name] = ~present[kept]
+    if group is not None:
+        groups, grouped, _ = as_labels(table.columns[group][kept], table.decimal)
+        gaps[names[group]] = ~grouped
+    complete = columns.complete_rows(gaps, table.lines[kept], choice.drop_missing, notes)
+    used = tuple(names[j] for j in chosen)
+    data = FileData(
+        X, y[kept], used, label_name, notes=tuple(notes), columns=tuple(names), groups=groups
+    )
+    return data if complete.all() else data.rows(complete)
+
+
+def _roles(
+    table: Table, choice: _Choice, notes: list[str]
+) -> tuple[int | None, int | None, list[int]]:
+    """The columns of the label, the group and the features."""
+    names = table.names
+    at, group = (
+        None if name is None else find_columns([str(name).strip() or "?"], names, option)[0]
+        for name, option in ((choice.label, "--label"), (choice.group, "--group"))
+    )
+    ignored = find_columns(choice.ignore, names, "--ignore")
+    chosen = [j for j in find_columns(choice.features, names, "--features") if j not in ignored]
+    free = sorted(set(range(len(names))).difference(ignored, chosen, [group]))
     if not table.has_header:
         notes.append(f"There is no header, so the columns are x1 to x{len(names)}.")
     if ignored:
         notes.append(f"Left out {listed([names[j] for j in ignored])}: --ignore.")
-
-    at = None
-    if label is not None:
-        at = find_columns([str(label).strip() or "?"], names, "--label")[0]
-    elif target != "none" or classes is not None:
-        at, why = columns.find_label(table, free, "number" if target == "number" else "classes")
+    if at is None and (choice.target != "none" or choice.classes is not None):
+        target = choice.target if choice.classes is None else "classes"
+        at, why = columns.find_label(table, free, target)
         notes.append(f"Took {names[at]} as the label: {why} (see --label).")
     if at in chosen:
         raise InputError(f"{names[at]} is the label, so it cannot be a feature. Check --features.")
-    if features is None:
+    if choice.features is None:
         chosen = columns.default_features(table, [j for j in free if j != at], notes)
     if not chosen:
         raise InputError(
             f"No numeric column is left as a feature among {listed(names)}. Name some with "
             "--features, or if these are not the columns, name the --separator."
         )
-
-    rows = present = np.ones(len(table.lines), bool)
-    y = np.ones(len(rows))
-    if at is not None and target == "number":
-        y = columns.matrix(table, [at], rows, notes)[:, 0]
-        present = ~np.isnan(y)
-    elif at is not None and (target == "classes" or classes is not None):
-        y, present, merged = as_labels(table.columns[at], table.decimal)
-        notes += merged
-    rows, others = of_classes(y, present, classes)
-    notes += others
-    X, y = columns.matrix(table, chosen, rows, notes), y[rows] if others else y
-    gaps = {names[chosen[j]]: np.isnan(X[:, j]) for j in np.flatnonzero(np.isnan(X.max(axis=0)))}
-    label_name = "" if at is None else names[at]
-    gaps[label_name] = ~present[rows]
-    complete = columns.complete_rows(
-        gaps, table.lines[rows] if others else table.lines, drop_missing, notes
-    )
-    if not complete.all():
-        X, y = X[complete], y[complete]
-    used = tuple(names[j] for j in chosen)
-    return FileData(X, y, used, label_name, notes=tuple(notes), columns=tuple(names))
+    return at, group, chosen
 
 
-def _from_arrays(
-    data: Dataset,
-    label: str | int | None,
-    features: Names | None,
-    ignore: Names | None,
-    classes: Names | None,
-    target: Target,
-) -> Dataset:
-    if label is not None and str(label).lower() != data.label_name.lower():
-        raise InputError(f"There is no column {label!r}: the label is fixed. Leave out --label.")
-    if features is not None or ignore is not None:
+def _from_arrays(data: Dataset, choice: _Choice) -> Dataset:
+    for option, name, own in (
+        ("label", choice.label, data.label_name),
+        ("group", choice.group, "qid"),
+    ):
+        if name is not None and str(name).lower() != own:
+            raise InputError(f"These data have no column {name!r}. Leave out --{option}.")
+    if choice.features is not None or choice.ignore is not None:
         names = [data.feature_name(j) for j in range(data.X.shape[1])]
-        ignored = set(find_columns(ignore, names, "--ignore"))
-        chosen = find_columns(names if features is None else features, names, "--features")
+        ignored = set(find_columns(choice.ignore, names, "--ignore"))
+        chosen = find_columns(choice.features or names, names, "--features")
         if not (chosen := [j for j in chosen if j not in ignored]):
             raise InputError("No feature is left. Check --features and --ignore.")
         data = replace(data, X=data.X[:, chosen], feature_names=tuple(names[j] for j in chosen))
     if not len(data.y):
-        if target != "none":
+        if choice.target != "none":
             raise InputError("The archive has no labels. Save it with numpy.savez(file, X=X, y=y).")
         return replace(data, y=np.ones(data.X.shape[0]))
     y, present, merged = as_labels(data.y)
     if not present.all():
         raise InputError(f"y is NaN or missing in row {present.argmin()}. Drop or label that row.")
-    if target == "number" and y.dtype.kind not in "iuf":
-        raise InputError(f"The label holds text ({y[0]}, …). A regression needs numbers.")
-    rows, others = of_classes(y, present, classes)
-    y = y.astype(float) if target == "number" else y
+    rows, others = of_classes(y, present, choice.classes)
     data = replace(data, y=y, notes=(*data.notes, *merged, *others))
     return data.rows(rows) if others else data
+
+
+def _with_levels(data: Dataset, order: Names | None) -> Dataset:
+    """A numeric y. Words count up in the order of --classes."""
+    if data.y.dtype.kind != "U":
+        return replace(data, y=data.y.astype(float))
+    classes, codes = np.unique(data.y, return_inverse=True)
+    if order is None:
+        raise InputError(
+            f"The label {data.label_name} holds text ({listed(classes, 4)}), and this model needs "
+            "numbers. Choose another --label, or list the levels from low to high in --classes."
+        )
+    levels = [find_class(name, classes, "--classes") for name in split(order)]
+    y = np.array([levels.index(name) for name in classes], dtype=float)[codes]
+    return replace(data, y=y, notes=(*data.notes, f"Counted {listed(levels)} as 0, 1, …"))
 
 
 def describe(data: Dataset, target: Target = "classes") -> str:
@@ -238,6 +190,6 @@ def describe(data: Dataset, target: Target = "classes") -> str:
         sizes = dict(zip(*np.unique(data.y, return_counts=True), strict=True))
         signs = (" = −1", " = +1") if len(sizes) == 2 else ("",) * len(sizes)
         named = zip(data.classes, signs, strict=True)
-        parts = [f"{tidy(c)} ({counted(sizes[c], 'row')}){sign}" for c, sign in named]
+        parts = [f"{tidy(c)[:60]} ({counted(sizes[c], 'row')}){sign}" for c, sign in named]
         lines.append(f"Label {data.label_name}: {listed(parts, 10)}.")
     return "\n  ".join([*lines, *data.notes])

@@ -1,0 +1,162 @@
+"""New rows for a saved model: its features, found among a file's columns by name."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array, Points
+from qpsvm.datasets import Dataset, listed
+from qpsvm.errors import InputError
+from qpsvm.files import columns
+from qpsvm.files.labels import as_labels, of_classes
+from qpsvm.files.model import Model
+from qpsvm.files.names import Names, counted, find_columns, folded, lines_named, words
+from qpsvm.files.parsing import parse
+from qpsvm.files.tables import Table
+from qpsvm.files.writing import PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    X: Points  # may be wider than the model, if a LIBSVM file has features that training lacked
+    complete: Array  # the rows that have every feature
+    labels: Array | None
+    labelled: Array  # the rows that have a label
+    lines: Array | None
+    notes: list[str]
+
+
+def read_for(
+    model: Model,
+    source: PathLike,
+    *,
+    label: str | None = None,
+    features: Names | None = None,
+    classes: Names | None = None,
+    **form: Any,
+) -> Rows:
+    """Every row of the source. `features` names the columns to use, in the model's order."""
+    parsed = parse(source, **form)
+    notes, lines = list(parsed.notes), None
+    if isinstance(parsed, Table):
+        names, lines = _names(model, parsed, notes), parsed.lines
+        if label is not None:
+            at = find_columns([label], names, "--label")[0]
+        else:
+            at = _by_name([model.label_name], names)[0] if model.label_name else -1
+        chosen = _features(model, names, at, features, notes)
+        X = columns.matrix(replace(parsed, names=names), chosen, np.ones(len(lines), bool), notes)
+        complete: Array = ~np.isnan(X.max(axis=1))
+        if not complete.all():
+            notes.append(f"No prediction for {lines_named(lines[~complete])}: a missing value.")
+        truth, decimal = (
+            parsed.columns[at] if at >= 0 and at not in chosen else None,
+            parsed.decimal,
+        )
+    else:
+        X, decimal = _aligned(model, parsed, features, notes), None
+        complete, truth = np.ones(X.shape[0], bool), parsed.y if len(parsed.y) else None
+    if truth is None:
+        if classes is not None:
+            raise InputError("--classes needs the label column. Name it with --label.")
+        return Rows(X, complete, None, np.zeros_like(complete), lines, notes)
+    y, present, _ = as_labels(truth, decimal)
+    keep, others = of_classes(y, present, classes)
+    lines = None if lines is None else lines[keep]
+    return Rows(
+        X[keep] if others else X, complete[keep], y[keep], present[keep], lines, notes + others
+    )
+
+
+def _names(model: Model, table: Table, notes: list[str]) -> list[str]:
+    """The table's names. If it or the training file has none, its width must tell the columns."""
+    trained = list(model.columns or (*model.feature_names, model.label_name))
+    nameless = all(name == f"x{j + 1}" for j, name in enumerate(trained))
+    found = set(model.feature_names) <= set(table.names)
+    if not model.feature_names or (table.has_header and (found or not nameless)):
+        return table.names
+    features = [name for name in trained if name in model.feature_names]
+    layouts = {
+        tuple(name for name in trained if name in kept and (labelled or name != model.label_name))
+        for kept in (trained, (*features, model.label_name))
+        for labelled in (True, False)
+    }
+    fitting = [layout for layout in layouts if len(layout) == len(table.names)]
+    if len(fitting) != 1:
+        return [f"column {j + 1}" for j in range(len(table.names))]
+    notes.append(f"Took the columns by position, as {listed(fitting[0])}.")
+    return list(fitting[0])
+
+
+def _by_name(wanted: Any, names: list[str]) -> list[int]:
+    """Where each wanted name stands, or −1. Case and punctuation may differ if that is unique."""
+    found = [-1] * len(wanted)
+    for key in str, folded, words:
+        if -1 not in found:
+            break
+        places: dict[str, int] = {}
+        for j in set(range(len(names))) - set(found):
+            places[key(names[j])] = -1 if key(names[j]) in places else j
+        found = [
+            j if j >= 0 else places.pop(key(n), -1) for j, n in zip(found, wanted, strict=True)
+        ]
+    return found
+
+
+def _features(
+    model: Model, names: list[str], label: int, given: Names | None, notes: list[str]
+) -> list[int]:
+    if given is not None:
+        chosen = find_columns(given, names, "--features")
+        if sorted(same := _by_name(model.feature_names, names)) == sorted(chosen):
+            chosen = same  # the model's own names in another order
+    elif model.feature_names:
+        chosen = _by_name(model.feature_names, names)
+        if absent := [name for name, j in zip(model.feature_names, chosen, strict=True) if j < 0]:
+            raise InputError(
+                f"The model needs the column {listed(absent)}, but the file has {listed(names)}. "
+                "Rename them, or list the columns in the model's order with --features."
+            )
+    else:
+        chosen = [j for j in range(len(names)) if j != label]
+        notes.append("The model has no feature names, so the columns were taken in order.")
+    if len(chosen) != model.n_features:
+        raise InputError(
+            f"The model takes {counted(model.n_features, 'feature')}, not {len(chosen)}. List the "
+            "columns with --features, or name the --label."
+        )
+    if unused := sorted(set(range(len(names))) - {label, *chosen}):
+        notes.append(f"Left out {listed([names[j] for j in unused])}: not in the model.")
+    return chosen
+
+
+def _aligned(model: Model, data: Dataset, given: Names | None, notes: list[str]) -> Points:
+    """Arrays with the model's columns. A LIBSVM file leaves out the features that are all zero."""
+    X, wanted = data.X, model.feature_names
+    numbered = not model.columns and all(re.fullmatch(r"x\d+", name) for name in wanted)
+    if not sparse.issparse(X) or given is not None:
+        names = [data.feature_name(j) for j in range(X.shape[1])]
+        if not (data.feature_names or numbered):
+            model = replace(model, feature_names=())
+        return X[:, _features(model, names, -1, given, notes if wanted else [])]
+    first = 0 if data.feature_names else 1  # the number of the file's first feature
+    numbers = np.arange(1, model.n_features + 1)
+    if wanted and numbered:
+        numbers = np.array([int(name[1:]) for name in wanted])
+    elif first == 0 or (wanted and X.shape[1] > model.n_features):
+        raise InputError(
+            f"The model has features 1 to {model.n_features}, and the file has {first} to "
+            f"{first + X.shape[1] - 1}. Number them alike."
+        )
+    elif wanted:
+        notes.append(f"Took features 1 to {len(wanted)} as {listed(wanted)}.")
+    width = max(numbers.max() + 1, X.shape[1] + first)
+    X = sparse.csr_array((X.data, X.indices + first, X.indptr), (X.shape[0], width))
+    if not wanted and model.scale is None:
+        return X[:, 1:]
+    if len(unseen := np.setdiff1d(X.indices, numbers)):
+        notes.append(f"Left out feature {listed(unseen)}: not in the model.")
+    return X[:, numbers]
