@@ -1,6 +1,7 @@
 """LIBSVM's model files, against LIBSVM itself."""
 
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
@@ -26,9 +27,13 @@ def by_libsvm(path):
     return predicted, np.array(values)
 
 
-@pytest.mark.parametrize("name", LABELS)
+# No ν-SVC of many classes: svmutil.svm_predict overruns its buffer on one.
 @pytest.mark.parametrize(
-    "options", ["-t 0", "-t 1 -r 1", "-t 2 -b 1", "-t 3", "-s 1 -n 0.1", "-s 2", "-s 3"]
+    ("name", "options"),
+    [
+        *product(LABELS, ["-t 0", "-t 1 -r 1", "-t 2 -b 1", "-t 3"]),
+        *product(["down"], ["-s 1 -n 0.1", "-s 2", "-s 3"]),
+    ],
 )
 def test_their_models_predict_alike_here_and_after_rewriting(tmp_path, name, options):
     svmutil.svm_save_model(
