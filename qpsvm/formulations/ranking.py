@@ -21,6 +21,10 @@ MOST_PAIRS = 2_000_000
 class Ranking(Contrasts):
     """One constraint a pair. α, the slack and the support set count pairs, not points."""
 
+    @property
+    def labels(self) -> Array:
+        return np.array([f"{above} above {below}" for above, below in self.pairs.tolist()])
+
     def decision_function(self, Z: Any, alpha: Array, offset: Array, w: Array | None) -> Array:
         return self.scores(Z, alpha, w)[:, 0]
 

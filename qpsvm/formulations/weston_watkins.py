@@ -28,6 +28,11 @@ class WestonWatkins(Contrasts):
     def rows(self) -> Array:
         return np.asarray(self.pairs[:, 0] % len(self.data.y))
 
+    @property
+    def labels(self) -> Array:
+        named = self.data.classes[self.pairs // len(self.data.y)].tolist()
+        return np.array([f"{own} over {rival}" for own, rival in named])
+
     @cached_property
     def _centre(self) -> Array | None:
         """Where linear features are measured from. Each bₖ absorbs the shift of its own score."""
