@@ -133,6 +133,7 @@ def _refuse_idle(kind: Kind, look: FigureOptions, model: ModelOptions, solver: b
         "-C": model.C is not None and "C" not in takes,
         "--hard": model.hard and kind == "alpha-path",
         "--kernel": model.kernel != "linear" and "kernel" not in takes,
+        "--no-legend": kind == "smo" and look.no_legend,
         "A label or title": kind == "smo" and (look.xlabel or look.ylabel or look.title),
     }
     if given := [name for name, value in idle.items() if value]:

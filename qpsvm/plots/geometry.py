@@ -16,12 +16,12 @@ from qpsvm.plots.margin import Margin, class_labels, clearest
 from qpsvm.plots.pictures import caption, plot_margin
 from qpsvm.plots.sketch import Sketch
 from qpsvm.plots.style import COLOURS, DASH_DOT, DASHED, DOTTED, GREY, RED, number
-from qpsvm.plots.views import Plane, frame
+from qpsvm.plots.views import Plane, frame, spaced
 from qpsvm.solution import Solution
 from qpsvm.solving import solve
 
 _MOST_UPDATES = 20_000
-_MOST_DISCS = 40
+_MOST_DISCS = 16
 
 
 def two_features(X: Any, y: Any) -> Plane:
@@ -44,7 +44,7 @@ def linear_svm(data: Dataset, C: float = np.inf) -> tuple[Solution, Array]:
 def plot_separators(X: Any, y: Any = None, ax: Axes | None = None, *, discs: bool = True) -> Axes:
     """Four lines that separate the data, the perceptron's and the SVM's among them.
 
-    The nearest 40 points get noise discs as wide as the margin. Every other line cuts one.
+    The nearest 16 points get noise discs as wide as the margin. Every other line cuts one.
     """
     plane = two_features(X, y)
     solution, normal = linear_svm(plane.data)
@@ -66,7 +66,7 @@ def plot_separators(X: Any, y: Any = None, ax: Axes | None = None, *, discs: boo
         plane.scale if plane.equal else None,
         0.03,
     )
-    sketch.points(plane.xy, sign > 0, class_labels(solution.problem))
+    sketch.points(plane.xy, sign > 0, class_labels(solution.problem, sketch.name_width))
     lines: list[tuple[str, Any, dict[str, Any]]] = [("SVM", turned(0), {"lw": 1.8})]
     lines.append(("perceptron", _perceptron(Z, sign), {"lw": 1.3, "color": RED, "ls": DASHED}))
     for end, dashes in (np.pi, DOTTED), (-np.pi, DASH_DOT):
@@ -80,7 +80,7 @@ def plot_separators(X: Any, y: Any = None, ax: Axes | None = None, *, discs: boo
         near = np.argsort(solution.margins)[:_MOST_DISCS]
         style = {"units": "xy", "offset_transform": sketch.ax.transData, "gid": "discs"}
         style |= {"lw": 0.5 * sketch.pen, "edgecolors": [COLOURS[int(s > 0)] for s in sign[near]]}
-        style["facecolors"] = [(COLOURS[int(s > 0)], 0.12) for s in sign[near]]
+        style["facecolors"] = [(COLOURS[int(s > 0)], 0.1) for s in sign[near]]
         width, height = 2 * radius * plane.scale
         noise = EllipseCollection(width, height, 0, offsets=plane.xy[near], zorder=0, **style)
         sketch.ax.add_collection(noise, autolim=False)
@@ -123,18 +123,18 @@ def plot_geometry(X: Any, y: Any = None, ax: Axes | None = None, *, C: float = n
         """The clearest place for a segment that stands so to the boundary."""
         nonlocal taken
         if (best := clearest(sketch, middles[:, None] + [start, end], taken)) is not None:
-            taken = np.r_[taken, *(np.linspace(*best, 9) + k * along for k in (-2, 0, 2))]
+            taken = np.r_[taken, *(spaced(best, 9) + k * along for k in (-2, 0, 2))]
         return best
 
-    if (across := claim(-half * up, half * up)) is not None:
-        sketch.arrow(*across, name="width")
-        sketch.text(across[0] + 1.5 * half * up + 1.8 * along, "2/‖w‖", size=sketch.em)
+    if (across := claim(-half * up, (half + 3) * up)) is not None:
+        sketch.arrow([across[0], across[1] - 3 * up], "width")
+        sketch.text(across[1] - 0.9 * up, "2/‖w‖", size=sketch.em)
     for level, text in (1, "w·x + b = +1"), (-1, "w·x + b = −1"), (0, "w·x + b = 0"):
         aside = (level * half + 0.8 * (level or -1)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:
             sketch.text(place.mean(axis=0), text, **turn)
     if (arrow := claim(0 * up, max(2.5, 0.65 * half) * up)) is not None:
-        sketch.arrow(*arrow, heads="-|>", name="w")
+        sketch.arrow(arrow, "w", "-|>")
         sketch.text(arrow.mean(axis=0) + along, "w", size=sketch.em, weight="bold")
     words = f"{caption(solution)} The arrow gives the direction of w."
     return sketch.finish(at.names, caption=words)

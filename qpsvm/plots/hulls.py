@@ -70,11 +70,11 @@ class Witness:
             [np.average(xy, axis=0, weights=self.witness.weights * (positive == k)) for k in (0, 1)]
         )
         draw_hulls(sketch, xy, positive)
-        sketch.points(xy, positive, class_labels(problem))
+        sketch.points(xy, positive, class_labels(problem, sketch.name_width))
         sketch.rings(xy[rows], "witness rows", "witness")
         sketch.segments(xy[rows], means[positive[rows].astype(int)], name="spokes")
         star = {"marker": "*", "ms": 1.7 * sketch.em, "mec": "white", "mew": 0.6 * sketch.pen}
         sketch.line(
-            means, "in both hulls: not separable", "common", lw=0, color=RED, zorder=5, **star
+            means, "in both hulls: not separable", "common", lw=0.9, color=RED, zorder=5, **star
         )
         return Layout(xy, names)

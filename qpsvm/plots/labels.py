@@ -1,6 +1,7 @@
 """Labels beside points, clear of the marks and of each other."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def label_points(sketch: Sketch, xy: Array, rows: Sequence[int], texts: Sequence
 
     turns = np.linspace(0, 2 * np.pi, _WAYS, endpoint=False)
     ways = np.tile(np.c_[np.cos(turns), np.sin(turns)], (_RINGS, 1))
-    gaps = np.repeat(1.25 * sketch.dot + 0.7 * sketch.em * np.arange(_RINGS), _WAYS)
+    gaps = np.repeat(1.6 * sketch.dot + 0.7 * sketch.em * np.arange(_RINGS), _WAYS)
     for at, text in zip(xy[rows], texts, strict=True):
         half = sketch.extent(text) / 2 + sketch.pen
         offsets = ways * gaps[:, None] + half * ways / abs(ways).max(axis=1)[:, None]
@@ -39,10 +40,9 @@ def label_points(sketch: Sketch, xy: Array, rows: Sequence[int], texts: Sequence
             near = ink[(abs(ink - page.transform(at)) < gaps[-1] + 2 * half).all(axis=1)]
             crossed = (abs(places[free, None] - near) < half).all(axis=2).any(axis=1)
             k = free[crossed.argmin()]
-            lead = {"arrowstyle": "-", "color": GREY, "lw": sketch.pen / 2}
+            lead: dict[str, Any] = {"arrowstyle": "-", "color": GREY, "lw": sketch.pen / 2}
             lead |= {"shrinkA": 0, "shrinkB": sketch.dot}
-            style = {"arrowprops": lead if k >= _WAYS else None, "gid": "label"}
-            sketch.text(at, text, offsets[k], halo=bool(crossed.all()), **style)
+            sketch.text(at, text, offsets[k], bool(crossed.all()), arrowprops=lead, gid="label")
             centres, halves = np.r_[centres, places[[k]]], np.r_[halves, [half]]
 
 

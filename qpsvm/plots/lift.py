@@ -54,20 +54,23 @@ def plot_lift(
         )
     for curve in contour_generator(x1, x2, f.reshape(x1.shape)).lines(0):
         sketch.line(np.c_[curve, np.full(len(curve), floor)], name="boundary", zorder=1)
-        sketch.line(np.c_[curve, plane.evaluate(rise, np.asarray(curve))], ls=DASHED, lw=0.8)
+        up = plane.evaluate(rise, np.asarray(curve))
+        sketch.line(np.c_[curve, np.where((low < up) & (up < high), up, np.nan)], ls=DASHED, lw=0.8)
     corners = _section(solution, plane, np.c_[limits(plane.xy), [low, high]])
     sheet: Any = {"facecolor": GREY, "edgecolor": GREY, "alpha": 0.18, "zorder": 2, "gid": "plane"}
     if len(corners) > 2:
         axes.add_collection3d(Poly3DCollection([corners], **sheet))
     above = solution.problem.sign * solution.margins * normal[2] > 0
     sketch.points(lifted[~above], positive[~above], ["", ""], z=1.5)
-    sketch.points(lifted[above], positive[above], class_labels(solution.problem))
+    sketch.points(lifted[above], positive[above], class_labels(solution.problem, sketch.name_width))
     mark_support(sketch, solution, lifted)
     sketch.key("separating plane", color=tint(GREY, 0.4), lw=0.7 * sketch.em, solid_capstyle="butt")
     sketch.key("boundary", color=INK, lw=sketch.pen)
     axes.set(xlim=x1[0, [0, -1]], ylim=x2[[0, -1], 0], zlim=(floor, high))
     axes.view_init(10, -60)
-    axes.set_box_aspect((1, 1, 0.95), zoom=1.08)
+    axes.set_box_aspect((1, 1, 0.95), zoom=min(1.08, 0.026 * sketch.room[0] / sketch.em + 0.03))
+    axes.set_anchor("N")  # keeps the legend on the page
+    axes.tick_params(pad=0)
     axes.grid(False)
     axes.locator_params(nbins=4)
     axes.set_zticks([tick for tick in axes.get_zticks() if low <= tick <= high])

@@ -12,8 +12,8 @@ from qpsvm.formulations.one_class import OneClass
 from qpsvm.kernels import Linear
 from qpsvm.kernels.supplied import Function
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import COLOURS, DASHED, INK, number, plain_ticks, short, tint
-from qpsvm.plots.views import Plane, Show, frame, grid, leading, limits
+from qpsvm.plots.style import COLOURS, DASHED, INK, class_names, number, plain_ticks, tint
+from qpsvm.plots.views import Plane, Show, frame, grid, leading, limits, spaced
 from qpsvm.solution import Problem, Solution
 
 _WIDEST = 15  # past this |f|, a linear axis would leave the margin too narrow to look into
@@ -28,12 +28,13 @@ class Layout(NamedTuple):
     crossings: Array | None = None  # [k, end, (x, y)]: segments straight across the margin
 
 
-def class_labels(problem: Problem) -> list[str]:
+def class_labels(problem: Problem, width: int = 200) -> list[str]:
     """The names of the classes −1 and +1."""
-    names = [short(name) for name in problem.data.classes.tolist()]
+    names = class_names(classes := problem.data.classes, width)
     if names == ["-1", "1"]:
         return ["class −1", "class +1"]
-    return [f"{names[0]} (y = −1)", f"{names[1]} (y = +1)"]
+    noun = "class " * (classes.dtype.kind in "iuf")
+    return [f"{noun}{names[0]} (y = −1)", f"{noun}{names[1]} (y = +1)"]
 
 
 def mark_support(sketch: Sketch, solution: Solution, xy: Array) -> None:
@@ -51,7 +52,7 @@ def clearest(sketch: Sketch, segments: Array, xy: Array) -> Array | None:
     ends = page(segments.reshape(-1, 2)).reshape(-1, 2, 2)
     stops = ends[:, :1] + np.linspace(0, 1, 5)[:, None] * np.diff(ends, axis=1)
     apart = np.linalg.norm(stops[:, :, None] - page(xy[:: len(xy) // 2000 + 1]), axis=-1)
-    clear = np.minimum(apart.min(axis=(1, 2)), (0.5 - abs(ends - 0.5)).min(axis=(1, 2)) * 2)
+    clear = np.minimum(apart.min(axis=(1, 2)), (0.5 - abs(ends - 0.5)).min(axis=(1, 2)) * 1.3)
     long = np.linalg.norm(np.diff(ends[0], axis=0) * sketch.room) > 1.5 * sketch.em
     return segments[clear.argmax()] if long and clear.max() > 0 else None
 
@@ -98,22 +99,26 @@ class Margin:
 
     @property
     def note(self) -> str:
-        space = "" if self.linear else " in feature space"
+        space, solution = "" if self.linear else " in feature space", self.solution
+        shapes = "Circles are {}, triangles {}."
+        notes = [] if self.single else [shapes.format(*class_labels(solution.problem))]
         if self.flat:
-            notes = ["Here w = 0, so f is constant and there is no boundary."]
+            notes.append(f"Here w = 0, so f = {number(self.f[0])} everywhere.")
         elif self.single:
-            notes = ["The solid line is f = 0."]
+            notes.append("The solid line is f = 0.")
         else:
-            notes = [
+            notes.append(
                 "The solid line is f = 0 and the dashed lines are f = ±1; the margin's width"
-                f"{space} is 2/‖w‖ = {number(self.solution.margin_width, 4)}."
-            ]
-        notes.append(
-            self.plane.note
-            if self.plane
-            else "The points are projected on w, so the margins are true, and on their leading "
-            f"principal direction orthogonal to w{space}."
-        )
+                f"{space} is 2/‖w‖ = {number(solution.margin_width, 4)}."
+            )
+        if self.plane:
+            notes.append(self.plane.note)
+        else:
+            on_w = "on w, so the margins are true, and " * (not self.flat)
+            notes.append(
+                f"The points are projected{space} {on_w}on their leading principal direction "
+                "orthogonal to w."
+            )
         return " ".join([*notes, "The scale of f is logarithmic beyond ±1." * self.squeezed])
 
     def view(self, sketch: Sketch) -> Layout:
@@ -125,7 +130,7 @@ class Margin:
     def marks(self, sketch: Sketch, at: Layout) -> None:
         """Draw the points, the support vectors and the slack."""
         lines, sketch.entries = sketch.entries, []
-        sketch.points(at.xy, *self._groups())
+        sketch.points(at.xy, *self._groups(sketch))
         mark_support(sketch, self.solution, at.xy)
         sketch.entries += lines
         if at.feet is not None:
@@ -139,15 +144,15 @@ class Margin:
         elif not self.single:
             across = None if at.crossings is None else clearest(sketch, at.crossings, at.xy)
             if across is not None:
-                sketch.arrow(*across, name="width")
+                sketch.arrow(across, "width")
             label = f"width 2/‖w‖ = {number(self.solution.margin_width)}"
             sketch.key(label, marker="$↔$", ls="", color=INK, ms=1.1 * sketch.em, mew=0)
         return at
 
-    def _groups(self) -> tuple[Array, list[str]]:
+    def _groups(self, sketch: Sketch) -> tuple[Array, list[str]]:
         problem = self.solution.problem
         if not self.single:
-            return problem.sign > 0, class_labels(problem)
+            return problem.sign > 0, class_labels(problem, sketch.name_width)
         if self.clusters is None:
             outside = self.solution.slack > 0
             return outside, [f"inlier ({(~outside).sum():,})", f"outlier ({outside.sum():,})"]
@@ -167,7 +172,7 @@ class Margin:
             sketch.ax.contourf(x, y, f, [-reach, *self.levels, reach], colors=tints, zorder=0)
         sliced = " (slice)" * bool(self.plane and not self.plane.whole)
         for name, levels, width, dashes, label in (
-            ("boundary", [0.0], 1.5, "-", "boundary f = 0"),
+            ("boundary", [0.0], 1.5, "-", "boundary " * (not self.flat) + "f = 0"),
             ("margins", self.levels[::2] * (not self.single), 0.9, DASHED, "margins f = ±1"),
         ):
             if levels := [level for level in levels if f.min() < level < f.max()]:
@@ -195,11 +200,12 @@ class Margin:
     def _resolution(self) -> int:
         """How many nodes a side of the grid can afford."""
         budget = 3e5 if isinstance(self.solution.problem.kernel, Function) else 1e8
-        return int(np.clip((budget / max(1, len(self.solution.support))) ** 0.5, 60, 200))
+        cost = (30 + len(self.solution.support)) * (1 + self.solution.problem.X.shape[1] / 50)
+        return int(np.clip((budget / cost) ** 0.5, 60, 200))
 
     def _curve(self, sketch: Sketch, plane: Plane) -> Layout:
         problem, xy = self.solution.problem, np.c_[plane.xy, self.f]
-        x = np.union1d(np.linspace(*limits(xy[:, 0]), 400), xy[self.solution.support[:400], 0])
+        x = np.union1d(spaced(limits(xy[:, 0]), 400), xy[self.solution.support[:400], 0])
         f = plane.evaluate(self.solution.decision_function, x[:, None])
         box = frame(sketch, np.c_[x[[0, -1]], self._axis_of_f(sketch, "y", f)], pad=0)
         self._background(sketch, nodes := grid(box, 2), nodes[..., 1])
@@ -221,7 +227,7 @@ class Margin:
                 "leading direction orthogonal to w",
             ],
             np.c_[problem.sign * problem.target, up],
-            np.array([[[-1, y], [1, y]] for y in np.linspace(*box[:, 1], 61)]),
+            np.array([[[-1, y], [1, y]] for y in spaced(box[:, 1], 61)]),
         )
 
     def _axis_of_f(self, sketch: Sketch, name: str, f: Array) -> Array:

@@ -21,7 +21,7 @@ Size = str | tuple[float, float]
 # Width and height in inches, and the font size in points that goes with them.
 SIZES = {
     "screen": (7.5, 5.2, 10.0),
-    "column": (3.4, 3.2, 8.0),
+    "column": (3.4, 3.5, 8.0),
     "page": (7.0, 4.4, 9.0),
     "slide": (10.0, 5.625, 14.0),
 }

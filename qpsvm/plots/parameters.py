@@ -1,7 +1,6 @@
 """What C and the kernel do: side by side, along a path, and in a cross-validation."""
 
 import re
-from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -11,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
-from qpsvm.arrays import Array, positive
+from qpsvm.arrays import positive
 from qpsvm.errors import InputError, NotSeparable, TooLarge
 from qpsvm.formulations import KernelDual
 from qpsvm.plots.hulls import Witness
@@ -30,7 +29,7 @@ def plot_sweep(
 ) -> list[Axes]:
     """One margin plot for each kernel and each C, under one legend. Either may be a list.
 
-    ax: one Axes per panel, or one to split into a row.
+    ax: one Axes per panel, or one to split.
     """
     kernels = kernel if isinstance(kernel, list | tuple) else [kernel]
     prices = np.ravel(C).tolist()
@@ -79,7 +78,9 @@ def plot_alpha_path(
     sketch.ax.set(xscale="log", yscale="log", xlim=prices[[0, -1]])
     sketch.ax.set_ylim(floor := alphas[0].max() / 4, 2 * alphas.max())
     # Rows that follow the same path, as most do along the bound, are drawn once.
-    for k, (label, dashes) in enumerate(zip(class_labels(problem), ("-", DASHED), strict=True)):
+    for k, (label, dashes) in enumerate(
+        zip(class_labels(problem, sketch.name_width), ("-", DASHED), strict=True)
+    ):
         paths = np.unique(alphas.T[((problem.sign > 0) == k) & alphas.any(axis=0)], axis=0)
         curves = [np.c_[prices, np.maximum(path, floor / 2)] for path in paths]
         style: Any = {"color": COLOURS[k], "lw": sketch.pen, "linestyle": dashes}
@@ -101,8 +102,8 @@ def plot_alpha_path(
 
 
 def plot_heat_map(
-    C: Sequence[float] | Array,
-    gamma: Sequence[float] | Array | None,
+    C: Any,
+    gamma: Any,
     scores: Any,
     ax: Axes | None = None,
     *,
@@ -168,7 +169,7 @@ def plot_heat_map(
     if cell[0] > 2.8 and cell[1] > 1.2:
         for at in np.argwhere(np.isfinite(scores.filled(np.nan))):
             light = np.dot(cells.to_rgba(value := scores[*at])[:3], [0.3, 0.59, 0.11]) > 0.5
-            style = {"color": INK if light else "white", "size": 0.8 * sketch.em}
+            style: Any = {"color": INK if light else "white", "size": 0.8 * sketch.em}
             sketch.text(at, f"{value:#.3g}".rstrip("."), **style)
     outline: Any = {"fill": False, "ec": RED, "lw": 2 * sketch.pen, "clip_on": False, "zorder": 4}
     sketch.ax.add_patch(Rectangle((i - 0.5, j - 0.5), 1, 1, gid="best", **outline))

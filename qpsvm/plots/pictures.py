@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError
+from qpsvm.formulations.clustering import clusters
 from qpsvm.formulations.one_class import OneClass
 from qpsvm.formulations.regression import Regression
 from qpsvm.formulations.weston_watkins import WestonWatkins
@@ -17,7 +18,7 @@ from qpsvm.plots.labels import label_points
 from qpsvm.plots.margin import Margin
 from qpsvm.plots.output import Size, new_figure, write
 from qpsvm.plots.regions import Regions
-from qpsvm.plots.sketch import Sketch
+from qpsvm.plots.sketch import MOST_MARKS, Sketch
 from qpsvm.plots.style import number
 from qpsvm.plots.tube import Constraints, Tube
 from qpsvm.plots.views import Show
@@ -55,9 +56,17 @@ def plot_margin(
     The label of the returned Axes is its caption.
     """
     picture, parts = _picture(result, show)
+    if annotate and not isinstance(picture, Margin | Tube | Witness):
+        raise InputError(
+            "Only two classes, one class and regression are annotated. Leave that out."
+        )
     rows, texts = _labels(parts[0], annotate) if isinstance(picture, Margin | Tube) else ([], [])
     data = picture.data if isinstance(picture, Regions) else parts[0].problem.data
-    sketch = Sketch(ax, len(data.y))
+    sketch = Sketch(ax, len(parts[0].alpha if isinstance(picture, Constraints) else data.y))
+    if legend and isinstance(picture, Margin):  # its legend takes two to four rows
+        sketch.trim[1] += 1.35 * (
+            1 + (sketch.room[0] < 45 * sketch.em) + (sketch.room[0] < 36 * sketch.em)
+        )
     at = picture.draw(sketch)
     if any(isinstance(part, Solution) and not part.optimal for part in parts):
         title = f"{title}\nNot certified optimal".strip()
@@ -68,17 +77,12 @@ def plot_margin(
     return ax
 
 
-def plot_clusters(solution: Solution, labels: Any, ax: Axes | None = None) -> Axes:
-    """A one-class solution with its points coloured by cluster. A negative label is an outlier."""
-    picture, parts = _picture(solution, None)
-    labels = np.asarray(labels)
-    if not (isinstance(picture, Margin) and picture.single):
-        raise InputError("Clusters come from a one-class solution. Use plot_margin for this one.")
-    if labels.shape != solution.alpha.shape or labels.dtype.kind not in "iu":
-        raise InputError(f"labels must be {len(solution.alpha)} whole numbers, one per point.")
-    sketch = Sketch(ax, len(labels))
-    at = Margin(solution, clusters=labels).draw(sketch)
-    return sketch.finish(at.names, caption=_caption(picture, parts))
+def plot_clusters(solution: Solution, ax: Axes | None = None) -> Axes:
+    """A one-class RBF solution, its points coloured by the piece of {f ≥ 0} that they lie in."""
+    parts = _parts(solution)
+    picture = Margin(parts[0], clusters=clusters(parts[0]))
+    sketch = Sketch(ax, len(picture.f))
+    return sketch.finish(picture.draw(sketch).names, caption=_caption(picture, parts))
 
 
 def caption(result: Result, *, show: Show = None) -> str:
@@ -122,7 +126,7 @@ def _parts(result: Any) -> list[Any]:
     if not parts or not all(isinstance(part, kinds) for part in parts):
         raise InputError(
             f"There is no margin to draw in this {type(result).__name__}. Pass the result of "
-            "qpsvm.solve or qpsvm.compare, or the witness of NotSeparable."
+            "qpsvm.solve or qpsvm.compare. For a fitted classifier, use plots.plot_regions."
         )
     return parts
 
@@ -154,7 +158,11 @@ def _caption(picture: Picture, parts: list[Any]) -> str:
             support = f"{len(parts)} pairwise machines vote, with {support} among them"
         elif len(bounded := first.bounded) and not isinstance(picture, Regions):
             free = len(first.support) - len(bounded)
-            support += f": {free:,} free (rings), {len(bounded):,} bounded (squares)"
+            ring, square = (
+                mark * (0 < n <= MOST_MARKS)
+                for mark, n in ((" (rings)", free), (" (squares)", len(bounded)))
+            )
+            support += f": {free:,} free{ring}, {len(bounded):,} bounded{square}"
         facts += [f"{support}.", *[part.run.sentence() for part in parts if not part.optimal][:1]]
     return " ".join(" ".join([*facts, picture.note]).split())
 

@@ -17,7 +17,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
 from qpsvm.plots.margin import Layout
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import GREY, colour, short, tint
+from qpsvm.plots.style import GREY, class_names, colour, tint
 from qpsvm.plots.views import Plane, Show, frame, grid, has_features, leading
 from qpsvm.solution import Solution
 
@@ -34,7 +34,7 @@ class Regions:
     @classmethod
     def by_vote(cls, pairs: Sequence[Solution], show: Show = None) -> "Regions":
         """From one solution per pair of classes. A tie goes to the earlier class, as in LIBSVM."""
-        kernel, members = pairs[0].problem.kernel, {}
+        kernel, members = pairs[0].problem.kernel, dict[Any, Dataset]()
         for data in (pair.problem.data for pair in pairs):
             members |= {name: data.rows(data.y == name) for name in data.classes.tolist()}
         found = {frozenset(pair.problem.data.classes.tolist()) for pair in pairs}
@@ -93,14 +93,18 @@ class Regions:
         else:
             size = box[1] - box[0]
             found = predicted[KDTree(xy / size).query(places / size)[1]]
-        for k in np.flatnonzero(np.isin(classes, found)):
+        for k in np.flatnonzero(np.isin(classes, found)).tolist():
             # A blur of one cell rounds off the grid's steps without moving the border.
             inside = gaussian_filter((found == classes[k]).reshape(x.shape).astype(float), 1)
             sketch.ax.contourf(x, y, inside, [0.4, 2], colors=[tint(colour(k), 0.14)], zorder=0)
             if inside.min() < 0.5 < inside.max():
-                lines = {"colors": GREY, "linewidths": 0.6 * sketch.pen, "zorder": 1}
+                lines = {
+                    "colors": [tint(GREY, 1 if plane and plane.whole else 0.4)],
+                    "linewidths": 0.6 * sketch.pen,
+                    "zorder": 1,
+                }
                 sketch.ax.contour(x, y, inside, [0.5], **lines).set_gid(f"region-{k}")
-        sketch.points(xy, groups, [short(name) for name in classes.tolist()])
+        sketch.points(xy, groups, class_names(classes, sketch.name_width + 6))
         sketch.rings(xy[predicted != self.data.y], "misclassified", "errors")
         return Layout(xy, names)
 

@@ -19,11 +19,13 @@ MOST_MARKS = 400  # more rings or segments than this would hide the points
 
 
 def panels(ax: Any, n: int, **subplot: Any) -> list[Axes]:
-    """n axes in a row: the caller's own, the caller's one split up, or a new pyplot figure's."""
+    """n axes: the caller's own, the caller's one split up, or a new pyplot figure's."""
+    rows = -(-n // 4)
+    columns = -(-n // rows)
     if ax is None:
         from matplotlib import pyplot
 
-        size = SIZES["screen"][:2] if n == 1 else (min(14, 1 + 3.4 * n), 4)
+        size = SIZES["screen"][:2] if n == 1 else (1 + 3.2 * columns, 0.5 + 3.4 * rows)
         ax = pyplot.figure(figsize=size, layout=Spacing()).add_subplot(**subplot)
     axes = list(np.ravel(ax))
     if not all(isinstance(one, Axes) for one in axes) or len(axes) not in (1, n):
@@ -35,7 +37,8 @@ def panels(ax: Any, n: int, **subplot: Any) -> list[Axes]:
         raise InputError(
             "This figure cannot take the place of a free-standing Axes. Use a subplot."
         )
-    axes = [first.figure.add_subplot(part, **subplot) for part in cell.subgridspec(1, n)]
+    parts = cell.subgridspec(rows, columns)
+    axes = [first.figure.add_subplot(parts[k], **subplot) for k in range(n)]
     for one in axes:
         one.xaxis.label.set_fontsize(first.xaxis.label.get_fontsize())
     first.remove()
@@ -48,7 +51,7 @@ def rename(
     """Give a finished figure the user's own words, where there are any."""
     if not legend and (drawn := ax.get_legend()):
         drawn.remove()
-        ax.set_title(ax.get_title(), size=ax.title.get_size(), y=1)
+        ax.set_title(ax.get_title(), size=ax.title.get_fontsize(), y=1)
     sketch = Sketch(ax)
     for side, text, artist in (
         (0, xlabel, ax.xaxis.label),
@@ -72,7 +75,7 @@ class Sketch:
         self.pen = self.em / 10  # the width of an ordinary line
         dot = 0.25 * (self.em * self.room.prod() ** 0.5) ** 0.5 * max(n, 1) ** -0.2
         self.dot = float(np.clip(dot, 0.16 * self.em, 0.75 * self.em))  # a point's diameter
-        self.trim = np.array([4.5, 6.5])  # the share of `room` that labels take, in letters
+        self.trim = np.array([4.5, 5.5])  # the share of `room` that labels take, in letters
         self.pad = 0.08  # the room around the points of a plane, as a share of their spread
         self.entries: list[tuple[Any, str]] = []
         ax.tick_params(labelsize=0.9 * self.em, color=GREY, length=3 * self.pen, width=0.6)
@@ -93,6 +96,11 @@ class Sketch:
         figure = self.ax.figure
         return np.asarray(box * figure.bbox.size * 72 / figure.dpi)
 
+    @property
+    def name_width(self) -> int:
+        """How many letters of a class's name leave room for a second column in the legend."""
+        return int(np.clip(2 * self.room[0] / self.em - 44, 16, 40))
+
     def key(self, label: str, **style: Any) -> None:
         """A legend entry for a line or a marker of this style."""
         if label:
@@ -105,7 +113,11 @@ class Sketch:
 
     def segments(self, start: Array, end: Array, label: str = "", name: str = "") -> None:
         if 0 < len(start) <= MOST_MARKS:
-            style: dict[str, Any] = {"color": RED, "lw": 0.9 * self.pen, "zorder": 2.5}
+            style: dict[str, Any] = {
+                "color": RED,
+                "lw": (0.9 if len(start) <= 60 else 0.4) * self.pen,
+                "zorder": 2.5,
+            }
             lines = LineCollection(list(np.stack([start, end], axis=1)), gid=name, **style)
             self.ax.add_collection(lines, autolim=False)
             self.key(label, **style)
@@ -141,6 +153,7 @@ class Sketch:
         heavy = marker == "o"
         style = {"marker": marker, "ls": "", "mfc": "none", "mec": INK if heavy else "#484848"}
         size = (1.9 if heavy else 1.5) * self.dot + self.pen
+        size = max(size, 0.7 * self.em * (len(xy) <= 40))
         width = (0.15 if heavy else 0.09) * max(self.dot, 0.5 * self.em)
         if len(xy) <= MOST_MARKS:
             self.ax.plot(*xy.T, **style, ms=size, mew=width, zorder=4, gid=name)
@@ -148,10 +161,10 @@ class Sketch:
         else:
             self.key(label and f"{label} ({len(xy):,}, unmarked)", ls="")
 
-    def arrow(self, start: Array, end: Array, heads: str = "<|-|>", name: str = "") -> None:
+    def arrow(self, ends: Any, name: str = "", heads: str = "<|-|>") -> None:
         style = {"arrowstyle": heads, "color": INK, "lw": self.pen, "shrinkA": 0, "shrinkB": 0}
         style["mutation_scale"] = 0.8 * self.em
-        arrow = self.ax.annotate("", end, start, arrowprops=style, zorder=5, gid=name)
+        arrow = self.ax.annotate("", ends[1], ends[0], arrowprops=style, zorder=5, gid=name)
         arrow.set_in_layout(False)
 
     def text(
@@ -203,16 +216,18 @@ class Sketch:
         style: dict[str, Any] = {"ncols": len(columns), "fontsize": size, "frameon": False}
         style |= {"borderpad": 0.1, "labelspacing": 0.35, "columnspacing": 1.1}
         style |= {"handlelength": 1.6, "handletextpad": 0.4}
+        self.ax.get_yticklabels()  # brings the formatter up to date
+        lift = 1.6 if self.ax.yaxis.get_major_formatter().get_offset() else 0.5  # clear of "+1e8"
         if shared:
             style["loc"] = "outside upper center"
         else:
-            style |= {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+            style |= {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": lift}
         legend = (figure if shared else self.ax).legend(handles, [" "] * len(handles), **style)
         for text, label in zip(legend.get_texts(), labels, strict=False):
             text.set(
                 text=label, **lettering(label)
             )  # only now: labels that start with _ are dropped
-        return rows * 1.5 * size
+        return (rows * 1.5 + lift - 0.5) * size
 
     def extent(self, text: str) -> Array:
         """The width and height of a label in points."""

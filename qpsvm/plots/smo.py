@@ -22,6 +22,7 @@ from qpsvm.plots.solvers import small_problem
 from qpsvm.plots.style import COLOURS, DOTTED, GREY, INK, RED, number, tint
 from qpsvm.plots.views import grid
 from qpsvm.solution import Candidate, Problem, Run, Solution, Status, certify
+from qpsvm.text import count
 
 _MOST_FRAMES = 200
 
@@ -86,8 +87,8 @@ def animate_smo(
             first, *rest = map(_image, frames())
             times = [1200] * len(rest) + [4000]
             first.save(scratch, save_all=True, append_images=rest, duration=times, loop=0)
-    span = f"All {shown}" if len(taken) <= steps else f"The first {shown}"
-    return f"{problem.describe()}. {span} steps of SMO. {_NOTE}"
+    span = "All" if len(taken) <= steps else "The first"
+    return f"{problem.describe()}. {span} {count(shown, 'step')} of SMO. {_NOTE}"
 
 
 _NOTE = (
@@ -124,7 +125,8 @@ def _draw(problem: Problem, steps: list[Step], k: int, ax: Any) -> list[Axes]:
     for row, place in zip(pair, at.xy[pair], strict=True):
         side = 1 if (row == step.i) == (at.xy[step.i, 1] > at.xy[step.j, 1]) else -1
         left.text(place, str(row), (0, side * (1.3 * left.dot + 0.8 * left.em)), True, color=RED)
-    title = f"Step {k}: rows {step.i} and {step.j}\ndual {number(-step.objective, 6)}, violation {number(step.violation, 2)}"
+    title = f"Step {k}: rows {step.i} and {step.j}\n"
+    title += f"dual {number(-step.objective, 6)}, violation {number(step.violation, 2)}"
     left.finish(
         at.names, title, legend=False, caption=f"{problem.describe()}. Step {k} of SMO. {_NOTE}"
     )
@@ -171,7 +173,7 @@ def _segment(sketch: Sketch, problem: Problem, step: Step, before: Any) -> None:
     )
     sketch.line([start], "before", "before", mfc="white", color=INK, **dot)
     sketch.line([end], "after", "after", color=RED, **dot)
-    sketch.arrow(start, end, heads="-|>")
+    sketch.arrow([start, end], heads="-|>")
     sketch.ax.set(xlim=box[:, 0], ylim=box[:, 1], aspect="equal")
     ticks = [0, top / 2, top]
     for axis in sketch.ax.xaxis, sketch.ax.yaxis:

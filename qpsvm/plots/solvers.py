@@ -53,7 +53,7 @@ def plot_agreement(X: Any, y: Any = None, ax: Axes | None = None, **options: Any
             lines = [number(solution.objective, 8), f"{len(solution.support):,} SVs" + " ✓" * good]
             lines.append(f"KKT {figure(solution.certificate.violation, '.0e')}")
             lines.append(f"raw gap {figure(run.raw_gap, '.0e')}")
-        lines += [] if good else [str(run.status)]
+        lines += [] if good else [run.status.replace("different", "a different\nproblem")]
         bad = run.status in (Status.FAULTY, Status.INACCURATE)
         shade = tint(COLOURS[2], 0.2) if good else tint(RED, 0.35) if bad else tint(GREY, 0.08)
         sketch.ax.add_patch(Rectangle(at - 0.48, 0.96, 0.96, color=shade, lw=0))
@@ -61,10 +61,11 @@ def plot_agreement(X: Any, y: Any = None, ax: Axes | None = None, **options: Any
     sketch.ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     sketch.ax.set_xticks(range(len(columns)), map(short, columns), parse_math=False)
     sketch.ax.set_yticks(range(len(rows)), map(short, rows), parse_math=False)
-    sketch.ax.tick_params(length=0)
+    sketch.ax.tick_params(left=False, bottom=False)
     words = (
         f"{report.problem.describe()}. Each cell gives the objective, the number of support "
-        f"vectors, the largest KKT residual, and the duality gap before refinement. {report.sentence}"
+        f"vectors, the largest KKT residual, and the duality gap before refinement. "
+        f"{report.sentence}"
     )
     return sketch.finish(["", ""], f"Verdict: {report.verdict}", caption=words)
 

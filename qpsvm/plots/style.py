@@ -1,5 +1,6 @@
 """The one style: colours, shapes, and lettering that leaves users' text as typed."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -11,8 +12,17 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import FuncFormatter
 
 # Okabe and Ito's colours for colour-blind readers. The first two also differ in grey.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777")
-MARKERS = "o^sDvP<X>p"
+COLOURS: tuple[str, ...] = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#777777",
+)
+COLOURS += "#332288", "#999933", "#882255"  # Paul Tol's, for up to ten classes
+MARKERS = "o^sDvP<X>pH"
 INK, GREY, RED = "#1A1A1A", "#6B6B6B", "#B2182B"
 DASHED, DOTTED, DASH_DOT = (0, (4, 2.5)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5))
 
@@ -42,10 +52,22 @@ def short(value: Any, width: int = 28) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
+def class_names(classes: Any, width: int) -> list[str]:
+    """Names that fit the width, as long as they stay distinct. A final (remark) goes first."""
+    names = [short(name, 200) for name in classes.tolist()]
+    if max(map(len, names)) <= width:
+        return names
+    bare = [re.sub(r"(?<=\S) \([^()]*\)$", "", name) for name in names]
+    tries = ([short(name, width) for name in source] for source in (bare, names))
+    return next((cut for cut in tries if len(set(cut)) == len(names)), names)
+
+
 def lettering(text: str) -> dict[str, Any]:
     """Text properties under which $x_1$ is no formula, and any installed script shows."""
     spare = dict.fromkeys(filter(None, (_family_with(c) for c in text if not c.isascii())))
-    return {"parse_math": False, "usetex": False, "family": [*mpl.rcParams["font.family"], *spare]}
+    # Formulas stay on where they can do no harm, for the caller who later sets one.
+    family = [*mpl.rcParams["font.family"], *spare]
+    return {"parse_math": "$" not in text, "usetex": False, "family": family}
 
 
 @cache

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from qpsvm.formulations.ranking import Ranking
 from qpsvm.plots.margin import Layout, mark_support
 from qpsvm.plots.sketch import Sketch
 from qpsvm.plots.style import COLOURS, DASHED, short, tint
-from qpsvm.plots.views import Plane, frame, limits
+from qpsvm.plots.views import Plane, frame, limits, spaced
 from qpsvm.solution import Solution
 
 
@@ -34,7 +35,7 @@ class Tube:
         y, f = problem.data.y.astype(float), solution.margins[:n]
         epsilon = -problem.target.mean()
         xy = np.column_stack([plane.xy if plane else f, y])
-        x = np.linspace(*limits(xy[:, 0], 0.04), 400)
+        x = spaced(limits(xy[:, 0], 0.04), 400)
         curve = plane.evaluate(solution.decision_function, x[:, None]) if plane else x
         low, high = curve - epsilon, curve + epsilon
         frame(sketch, np.column_stack([x[[0, -1]], limits(np.r_[y, low, high], 0.05)]), pad=0)
@@ -56,16 +57,24 @@ class Constraints:
     """Every margin beside its target. This is true for any problem, ranking among them."""
 
     solution: Solution
-    note = "Each point is one constraint, in order of margin; the dashed line is its target."
+
+    @property
+    def noun(self) -> str:
+        return "pair" if isinstance(self.solution.problem, Ranking) else "constraint"
+
+    @property
+    def note(self) -> str:
+        return f"Each point is one {self.noun}; the dashed line is the margin that it should reach."
 
     def draw(self, sketch: Sketch) -> Layout:
         solution, problem = self.solution, self.solution.problem
         order = np.argsort(solution.margins - problem.target, kind="stable")
         xy = np.c_[solution.margins, np.argsort(order) + 1]
         feet = np.c_[problem.target, xy[:, 1]]
-        sketch.points(xy, np.zeros(len(xy)), ["constraint"])
+        sketch.points(xy, np.zeros(len(xy)), [self.noun])
         sketch.rings(xy[solution.answer.free], "free SV", "free")
         sketch.rings(xy[solution.alpha >= problem.C], "bounded SV", "bounded", marker="s")
         sketch.line(feet[order], "target", "margins", lw=0.9, ls=DASHED)
         sketch.segments(xy[solution.slack > 0], feet[solution.slack > 0], "slack ξ", "slack")
-        return Layout(xy, ["margin", "constraint, in order of margin"])
+        across = "f(above) − f(below)" if self.noun == "pair" else "margin"
+        return Layout(xy, [across, f"{self.noun}s, in order of margin"])

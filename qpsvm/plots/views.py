@@ -28,6 +28,8 @@ class Plane:
     def of(cls, data: Dataset, kernel: Kernel | None = None, show: Show = None) -> "Plane | None":
         """The plane of the features to show; by default of all, if there are at most two."""
         d = data.X.shape[1] if has_features(data, kernel) else 0
+        if d and kernel and not _defined_around(data, kernel):
+            d = 0
         if show is None:
             return cls(data, list(range(d))) if d in (1, 2) else None
         names = [data.feature_name(k) for k in range(d)]
@@ -114,6 +116,20 @@ def has_features(data: Dataset, kernel: Kernel | None) -> bool:
     return all(has_features(data, part) for part in parts if isinstance(part, Kernel))
 
 
+def _defined_around(data: Dataset, kernel: Kernel) -> bool:
+    """A user's kernel may fail off the data: at negative numbers, say, or between codes."""
+    first = dense(data.X[[0]])
+    reach = np.pi * (data.X.max() - data.X.min())
+    try:
+        with np.errstate(all="ignore"):
+            probes = kernel.points(np.r_[first - reach, first + reach])
+            return bool(
+                np.isfinite(kernel.matrix(probes, kernel.centres(data.X, np.arange(1)))).all()
+            )
+    except Exception:
+        return False
+
+
 def limits(values: Array, pad: float = 0.08) -> Array:
     """Low and high ends around each column, with room to spare."""
     low, high = values.min(axis=0), values.max(axis=0)
@@ -134,10 +150,14 @@ def frame(sketch: Sketch, xy: Array, scale: Array | None = None, pad: float = 0.
     return box
 
 
+def spaced(ends: Array, n: int) -> Array:
+    return np.asarray(np.linspace(ends[0], ends[1], n))
+
+
 def grid(box: Array, side: int, through: Array | None = None) -> Array:
     """Nodes [row, column, (x, y)] over the box, with extra lines through some points."""
     extra = np.zeros((0, 2)) if through is None or len(through) > side else through
-    ticks = (np.union1d(np.linspace(*box[:, k], side), extra[:, k]) for k in range(2))
+    ticks = (np.union1d(spaced(box[:, k], side), extra[:, k]) for k in range(2))
     return np.stack(np.meshgrid(*ticks), axis=-1)
 
 
