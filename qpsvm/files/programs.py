@@ -20,7 +20,7 @@ from qpsvm.files.writing import PathLike, atomic
 from qpsvm.qp import QP, Dense
 
 ENTRY_LIMIT = 2 * 10**8  # stored entries of one matrix; a .mat variable must stay under 2 GB
-_NO_BOUND = 1e20  # as MPS and the Maros–Mészáros set write infinity
+_NO_BOUND = 0.999e20  # files write infinity as 1e20, and sometimes add a range to it
 
 
 def qp_format(path: PathLike) -> str:

@@ -94,6 +94,6 @@ def write_csv(
 def _inert(cell: Any) -> Any:
     if not isinstance(cell, str) or _SIGNED_NUMBER.fullmatch(cell):
         return cell
-    # A spreadsheet whose separator is ; or a tab starts a new cell there, whatever we quote.
-    parts = re.split(r"(?<=[;\t])", cell.replace("\r", "\n"))
-    return "".join("'" + part if _FORMULA.match(part.lstrip('"')) else part for part in parts)
+    # A spreadsheet whose separator is ; or a tab ignores our quotes, and starts new cells inside.
+    parts = re.split(r"(?<=[;\t\n])", cell.replace("\r", "\n"))
+    return "".join("'" + part if _FORMULA.match(part.lstrip('" ')) else part for part in parts)

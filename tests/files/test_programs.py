@@ -137,5 +137,7 @@ def test_maros_meszaros_problems_reach_their_published_optima(data_dir):
                 qpsvm.solve(qp)
             assert qpsvm.solve(qp, stationary=True).objective == wanted
             continue
-        runs = (qpsvm.solve(qp, backend) for backend in ("cvxpy", "cvxopt", "osqp"))
-        assert next(run.objective for run in runs if run.optimal) == wanted, path.name
+        backends = ["osqp"] if path.stem == "CVXQP1_M" else ["cvxpy", "cvxopt", "osqp"]  # for speed
+        certified = [s.objective for b in backends if (s := qpsvm.solve(qp, b)).optimal]
+        assert certified, path.name
+        assert certified == [wanted] * len(certified), path.name
