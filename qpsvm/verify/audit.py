@@ -79,7 +79,7 @@ def _from_model(
     kernel = fitted.kernel if kernel is None else kernel
     problem = classification(fitted.data, None, kernel, fitted.C if C is None else C, weights)
     given = Submission.of(problem, fitted.alpha, fitted.b, fitted.w)
-    given = replace(given, declared=fitted.declared, intercept_scaling=fitted.intercept_scaling)
+    given = replace(given, declared=fitted.declared)
     notes = (fitted.note,) if fitted.note else ()
     if tol is not None:
         return given, tol, notes

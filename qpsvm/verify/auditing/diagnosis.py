@@ -8,7 +8,6 @@ import numpy as np
 from qpsvm.arrays import Array, frozen
 from qpsvm.solution import Candidate
 from qpsvm.solving.claims import log
-from qpsvm.text import figure
 from qpsvm.verify.auditing import wrong_alpha, wrong_b
 from qpsvm.verify.auditing.hypotheses import NEAR, Cause, accepted
 from qpsvm.verify.auditing.judging import Reading, judge
@@ -67,14 +66,11 @@ def _mistakes(given: Submission, alone: Reading, reference: Reference) -> list[C
     if alpha is None:
         assert given.w is not None and best and best.w is not None  # noqa: PT018
         weights = Weights(given.w, given.b, best, time.monotonic() + reference.time_limit)
-        error = weights.distance(best.w)
-        problems = [
-            # What a model says that it solves needs less evidence than a guess.
-            replace(h, demand=2) if h.name == given.declared else h
-            for h in weights.other_problems(given.intercept_scaling)
-        ]
-        declared = [h for h in problems if h.name == given.declared]
-        kinds = [declared, problems, weights.other_numbers()]
+        error = weights.distance(best.w, best.b_interval or (0, 0))
+        if given.declared:  # what a model says that it solves needs less evidence than a guess
+            declared = replace(weights.variant(given.declared), demand=2)
+            return accepted([declared], error, tol, most=np.inf)
+        kinds = [weights.other_problems(), weights.cut_off(), weights.other_C()]
     else:
         error = alone.certificate.violation
         kinds = [
@@ -100,10 +96,10 @@ def _rest(given: Submission, whole: Reading, alone: Reading, reference: Referenc
             reading and reading.certificate.refuted and reading.certificate.violation > floor
         )
 
-    if given.alpha is not None and given.w is not None:
-        if fails(judge(replace(given, b=None), tol, reference)):
-            causes.append(Cause("w-mismatch", "w is not Σαᵢyᵢφ(xᵢ) for the α that came with it."))
-            whole = judge(replace(given, w=None), tol, reference) or whole
+    both = given.alpha is not None and given.w is not None
+    if both and fails(judge(replace(given, b=None), tol, reference)):
+        causes.append(Cause("w-mismatch", "w is not Σαᵢyᵢφ(xᵢ) for the α that came with it."))
+        whole = judge(replace(given, w=None), tol, reference) or whole
     if given.b is not None and fails(whole):
         fitting = answer.offset[0] - answer.shift
         found = accepted(wrong_b.formulas(answer, given.b, tol), whole.certificate.violation, tol)
@@ -116,14 +112,13 @@ def _rest(given: Submission, whole: Reading, alone: Reading, reference: Referenc
 def _stopped_early(part: Submission, alone: Reading, reference: Reference) -> list[Cause]:
     """Whether the answer passes at a looser tol, or is a point on the way up the dual."""
     certificate, best = alone.certificate, reference.solution
-    for tol in 10.0 ** np.arange(
-        np.ceil(np.log10(max(certificate.violation, certificate.tol))), -1
-    ):
+    first = np.ceil(np.log10(max(certificate.violation, certificate.tol)))
+    for tol in 10.0 ** np.arange(first, -1):
         looser = judge(part, tol, reference)
         if looser and looser.certificate.optimal:
-            name = "w" if part.alpha is None else "α"
             sentence = (
-                f"The solver stopped early, or digits were lost: {name} passes at tol = {tol:g}."
+                f"The solver stopped early, or digits were lost: {'α' if part.w is None else 'w'} "
+                f"passes at tol = {tol:g}. If that is all it was asked for, nothing is wrong."
             )
             return [Cause("stopped-early", sentence)]
     feasible = certificate.dual_feasibility.holds and certificate.stationarity.holds
@@ -144,7 +139,7 @@ def _unfinished(answer: Candidate, share: float) -> str:
     i = np.where(np.where(y > 0, off_C, off_zero) > 0.01, pull, -np.inf).argmax()
     j = np.where(np.where(y > 0, off_zero, off_C) > 0.01, pull, np.inf).argmin()
     return (
-        f"The solver stopped early: α is feasible, its dual objective is "
-        f"{figure(100 * (1 - share), '.2g')} % short of the optimum, and a step on rows {i} and {j} "
-        f"would raise it (their violation is {pull[i] - pull[j]:.2g})."
+        "The solver stopped early: α is feasible, its dual objective is "
+        f"{100 * (1 - share):.2g} % short of the optimum, and a step on rows {i} and {j} would "
+        f"raise it (their violation is {pull[i] - pull[j]:.2g})."
     )

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 NEAR = 0.05  # a violation below this, in margin units, may be a solver's ordinary inaccuracy
+FITTED = 100  # the demand on a hypothesis with a number that was fitted to the answer
+LABELS_0_1 = (
+    "The labels 0 and 1 were used where −1 and +1 are needed: the answer is the optimum of the "
+    "problem with yᵢ = 0 for the negative class."
+)
 
 
 @dataclass(frozen=True)
@@ -22,24 +30,27 @@ class Hypothesis:
     name: str
     misfit: float
     sentence: str
-    # The factor by which it must cut the error. One with a fitted number has to do better.
-    demand: float = 20
+    demand: float = 20  # the factor by which it must cut the error
 
 
-FITTED = 100
+def another(ratio: Any) -> bool:
+    """Whether a fitted number is far enough from the stated one to be a mistake, not an error."""
+    return bool(np.any(abs(ratio - 1) > 0.01))
 
 
-def accepted(hypotheses: Iterable[Hypothesis], error: float, tol: float) -> list[Cause]:
+def accepted(
+    hypotheses: Iterable[Hypothesis], error: float, tol: float, most: float = NEAR
+) -> list[Cause]:
     """The hypothesis that explains an error best, and any other that explains it as well.
 
     A solver with a bug is inaccurate too, so the fit need not reach tol. But an error just over
     tol falls below it under almost any small change, which must not count as an explanation.
     """
-    good = [h for h in hypotheses if h.misfit <= min(NEAR, error / h.demand) and error > 0]
+    good = [h for h in hypotheses if h.misfit <= min(most, error / h.demand) and error > 0]
     best = min((h.misfit for h in good), default=0.0)
     causes: dict[str, Cause] = {}
     for h in good:
         if h.misfit <= max(min(tol, 1e-6), 3 * best):
-            within = f" That holds to within {h.misfit:.0e}." * (h.misfit > tol)
+            within = f" That holds to within {h.misfit:.0e}." if h.misfit > tol else ""
             causes.setdefault(h.name, Cause(h.name, h.sentence + within, bool(causes)))
     return list(causes.values())

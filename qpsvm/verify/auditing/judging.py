@@ -135,11 +135,8 @@ def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Re
         return reading
 
     # Rounding is in the way. No float64 α can do better than to lie next to an optimal one.
-    if best := reference.solution:
-        exact = best.answer
-        if (abs(own.scores - exact.scores) <= tol + _blur(p, alpha)).all() or best.proof:
-            if near := _beside(alpha, b, exact, own, tol):
-                return near
+    if (best := reference.solution) and (near := _beside(own, b, best.answer, tol)):
+        return near
     if not obstacle(p, alpha, UNASKED):
         return _exactly(p, alpha, b, tol)
     return reading
@@ -151,11 +148,9 @@ def _without_drift(answer: Candidate, centred: Certificate) -> Certificate:
     return replace(literal, stationarity=centred.stationarity)
 
 
-def _beside(
-    alpha: Array, b: float | None, exact: Candidate, own: Candidate, tol: float
-) -> Reading | None:
+def _beside(own: Candidate, b: float | None, exact: Candidate, tol: float) -> Reading | None:
     """α with the optimum's margins, if they are its own to within rounding and it then passes."""
-    p = exact.problem
+    p, alpha = own.problem, own.alpha
     answer = _placed(Candidate(p, alpha, exact.offset, exact.w, exact.scores), b)
     error = answer.rounding
     if exact.w is None:  # otherwise the certificate compares α with w

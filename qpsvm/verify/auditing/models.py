@@ -13,6 +13,7 @@ from qpsvm.datasets import Dataset, as_dataset, listed
 from qpsvm.errors import InputError
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid, as_kernel
 from qpsvm.solution import Solution
+from qpsvm.verify.auditing.submission import Variant
 
 _LIBSVM_TOL = 1e-3  # svm-train's default; its files do not record the one that was used
 
@@ -29,8 +30,7 @@ class Fitted:
     alpha: Array | None = None
     w: Array | None = None
     class_weights: Array | None = None  # per row
-    declared: str = ""  # see Submission
-    intercept_scaling: float = 1.0
+    declared: Variant | None = None
     note: str = ""
 
 
@@ -52,10 +52,8 @@ def read_model(model: Any, X: Any, y: Any) -> Fitted:
         X, y = (X.X, X.y if y is None else y) if isinstance(X, Dataset) else (X, y)
         return read_model(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y)
     kind = type(model).__name__
-    if not hasattr(model, "C") or hasattr(model, "nu") or not hasattr(model, "decision_function"):
-        raise InputError(f"A {kind} is no C-SVM. Pass an SVC, a LinearSVC or a LIBSVM model file.")
-    if hasattr(model, "predict_proba") and not hasattr(model, "kernel"):
-        raise InputError(f"A {kind} is no SVM. Pass an SVC, a LinearSVC or a LIBSVM model file.")
+    if not any(base.__name__ in ("SVC", "LinearSVC") for base in type(model).__mro__):
+        raise InputError(f"model is a {kind}. Pass an SVC, a LinearSVC or a LIBSVM model file.")
     if not hasattr(model, "classes_"):
         raise InputError(f"The {kind} is not fitted. Call its fit method first.")
     return _from_svc(model, X, y) if hasattr(model, "kernel") else _from_linear_svc(model, X, y)
@@ -135,7 +133,7 @@ def _from_linear_svc(model: Any, X: Any, y: Any) -> Fitted:
         "penalises Σ|wⱼ|": getattr(model, "penalty", "") == "l1",
     }
     note = " and ".join(habit for habit, has in habits.items() if has)
-    names = ["no-equality", "penalised-intercept", "squared-hinge", "liblinear"]
+    constant = model.intercept_scaling if penalised else 0
     return Fitted(
         data,
         Linear(),
@@ -144,8 +142,7 @@ def _from_linear_svc(model: Any, X: Any, y: Any) -> Fitted:
         b=sign * float(np.ravel(model.intercept_)[0]),
         w=sign * dense(model.coef_).ravel(),
         class_weights=_class_weights(model, data),
-        declared=names[2 * squared + penalised] if note else "",
-        intercept_scaling=getattr(model, "intercept_scaling", 1.0),
+        declared=Variant(squared, constant) if penalised or not model.fit_intercept else None,
         note=note and f"By its settings this {type(model).__name__} {note}.",
     )
 

@@ -119,10 +119,12 @@ class Audit(Printable):
         """The rows that fail, or whose α differs from the reference's; the worst first."""
         apart, best = np.zeros(len(self.problem.sign)), self.reference
         if self.reading and best and self.given.alpha is not None:
+            # An error of tol in the KKT conditions can move α by about its square root.
             apart = abs(self.given.alpha - best.alpha) / best.alpha.max()
-            apart[apart <= self.tol**0.5 * (1 if self.optimal else 1e-1)] = 0
-        for rows in self.failures.values() if self.reading else ():
-            apart[rows] += 1e6 * (1 + abs(self.reading.answer.surplus[rows]))  # type: ignore[union-attr]
+            apart[apart <= self.tol**0.5] = 0
+        if self.reading and self.failures:
+            failing = np.concatenate(list(self.failures.values()))
+            apart[failing] += apart.max() + abs(self.reading.answer.surplus[failing]) + self.tol
         return np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)]
 
     def _columns(self, rows: Array) -> dict[str, list[Any]]:
@@ -163,14 +165,13 @@ class Audit(Printable):
         if not self.certificate:
             return "Undecided: w alone needs an optimum to compare with. Raise time_limit."
         if self.optimal:
-            if self.optima and self.verdict is Verdict.EQUIVALENT:
-                return f"Optimal {at}. α differs from the reference's only because {self.optima.cause}."
-            return f"Optimal {at}."
+            why = self.optima.cause if self.optima and self.verdict is Verdict.EQUIVALENT else ""
+            return f"Optimal {at}." + (why and f" α differs from the reference only because {why}.")
         if not self.wrong:
             worst = max(self.certificate.conditions, key=lambda c: c.rounding / c.limit)
             return (
-                f"Undecided {at}: rounding ({worst.rounding:.0e} in the {worst.name}) hides whether "
-                "the answer meets it. Raise tol, lower C or rescale the data."
+                f"Undecided {at}: rounding ({worst.rounding:.0e} in the {worst.name}) hides "
+                "whether the answer meets it. Raise tol, lower C or rescale the data."
             )
         worst = max((c for c in self.certificate.conditions if c.fails), key=_kkt_first)
         return f"NOT optimal {at}: the {worst.name} residual is {worst.value:.1e}."
@@ -214,17 +215,19 @@ class Audit(Printable):
             lines.append("None of the known causes explains it.")
         return lines
 
+    def findings(self) -> list[str | Table]:
+        """The comparison with the reference, the verdict and its causes."""
+        parts: list[str | Table] = []
+        if self.certificate and self.reference:
+            parts = [self._distance(self.certificate, self.reference), *self._rows()]
+        elif self.certificate and not self.refusal:
+            parts = ["No reference optimum could be certified.", *self._rows()]
+        return [*parts, "\n".join([self.sentence, *self.explanation()])]
+
     def parts(self) -> list[str | Table]:
         notes = [*self.notes, self.reading.note if self.reading else ""]
-        parts: list[str | Table] = ["\n".join([self.problem.describe(), *filter(None, notes)])]
-        if self.certificate and (self.reference or not self.refusal):
-            parts += self.certificate.parts()
-            if self.reference:
-                parts.append(self._distance(self.certificate, self.reference))
-            else:
-                parts.append("No reference was certified within time_limit.")
-            parts += self._rows()
-        return [*parts, "\n".join([self.sentence, *self.explanation()])]
+        head = "\n".join([self.problem.describe(), *filter(None, notes)])
+        return [head, *(self.certificate.parts() if self.certificate else ()), *self.findings()]
 
     def to_dict(self) -> Any:
         best, certificate = self.reference, self.certificate

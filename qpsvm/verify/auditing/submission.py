@@ -10,6 +10,14 @@ from qpsvm.errors import InputError
 from qpsvm.solution import Problem
 
 
+@dataclass(frozen=True)
+class Variant:
+    """LIBLINEAR's problem: b is the weight of a constant feature, which may be 0."""
+
+    squared: bool  # whether the hinge is
+    intercept_scaling: float
+
+
 @dataclass(frozen=True, eq=False)
 class Submission:
     """α, w or both, with or without b. The numbers may be anything, NaN included."""
@@ -18,10 +26,7 @@ class Submission:
     alpha: Array | None = None
     b: float | None = None
     w: Array | None = None
-    # A fitted model may admit to solving another problem: the name of that cause, and the value
-    # of the constant feature that it uses for an intercept.
-    declared: str = ""
-    intercept_scaling: float = 1.0
+    declared: Variant | None = None  # what a fitted model says that it solved instead
 
     @classmethod
     def of(cls, problem: Problem, alpha: Any = None, b: Any = None, w: Any = None) -> "Submission":

@@ -15,7 +15,7 @@ from qpsvm.qp.active_set import descend
 from qpsvm.solution import Candidate, Problem, Solution, certify
 from qpsvm.solving.separability import require_separable
 from qpsvm.text import count, row_list
-from qpsvm.verify.auditing.hypotheses import FITTED, NEAR, Cause, Hypothesis
+from qpsvm.verify.auditing.hypotheses import FITTED, LABELS_0_1, NEAR, Cause, Hypothesis, another
 from qpsvm.verify.auditing.judging import best_offset
 
 
@@ -80,12 +80,6 @@ def other_problems(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
         yield Hypothesis("other-kernel", misfit(replace(p, kernel=kernel), alpha), sentence, FITTED)
 
 
-LABELS_0_1 = (
-    "The labels 0 and 1 were used where −1 and +1 are needed: the answer is the optimum of the "
-    "problem with yᵢ = 0 for the negative class."
-)
-
-
 def _other_kernels(kernel: Kernel) -> list[Kernel]:
     if isinstance(kernel, Polynomial):
         degrees = {2, 3, kernel.degree - 1, kernel.degree + 1} - {0, kernel.degree}
@@ -105,10 +99,12 @@ def other_numbers(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
         low, high = other.C.min(), other.C.max()
         price = f"C = {low:.6g}" if low == high else f"C from {low:.6g} to {high:.6g}"
         sentence = f"C is another: α is the optimum for {price}."
-        yield Hypothesis("other-C", misfit(other, alpha, scores), sentence, 20 + 80 * _alone(alpha))
+        if another(other.C / p.C):
+            demand = FITTED if _alone(alpha) else 20
+            yield Hypothesis("other-C", misfit(other, alpha, scores), sentence, demand)
     # Without bounded support vectors, ‖w‖² = Σαᵢ at the optimum.
     for factor in alpha @ scores / alpha.sum(), top:
-        if factor > 0:
+        if factor > 0 and another(factor):
             sentence = f"α is scaled: it is {factor:.6g} times an optimum."
             yield Hypothesis("scaled", misfit(p, alpha / factor, scores / factor), sentence, FITTED)
 
@@ -156,13 +152,17 @@ def other_gamma(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
         if violation(np.log(gamma)) <= 2 * NEAR:
             yield tested(gamma, why, 20)
     # b and γ can be made to fit any two free support vectors, so ask for more.
-    if free > 2:
-        grid = np.log(g) + np.linspace(-12, 12, 49)
-        for start in sorted(grid, key=violation)[:3]:
-            around = start - 0.5, start + 0.5
-            found = minimize_scalar(violation, bounds=around, options={"xatol": 1e-9})
-            if found.fun <= 2 * NEAR:
-                yield tested(float(np.exp(found.x)), "", FITTED)
+    if free <= 2:
+        return
+    grid = np.log(g) + np.linspace(-12, 12, 73)
+    values = np.array([violation(point) for point in grid])
+    dips = 1 + np.flatnonzero((values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:]))
+    for k in sorted(dips, key=lambda k: values[k])[:4]:
+        found = minimize_scalar(violation, bounds=grid[[k - 1, k + 1]], options={"xatol": 1e-9})
+        # Only a sharp dip points to one γ. Towards 0 and ∞ all kernels look alike.
+        sharp = min(violation(found.x - 1), violation(found.x + 1)) > 10 * abs(found.fun)
+        if sharp and found.fun <= 2 * NEAR and another(np.exp(found.x) / g):
+            yield tested(float(np.exp(found.x)), "", FITTED)
 
 
 def single_precision_error(p: Problem, alpha: Array) -> Array:

@@ -8,7 +8,7 @@ from qpsvm.solution import Candidate
 from qpsvm.verify.auditing.hypotheses import Hypothesis
 
 _CUT_OFFS = 0, *10.0 ** np.arange(-10, -1)
-# A formula's value is reproduced to many digits or not at all, and there are many to match by chance.
+# A formula is matched to many digits or not at all, and there are many to match by chance.
 _DEMAND = 1000
 
 
@@ -31,8 +31,8 @@ def formulas(answer: Candidate, b: float, tol: float) -> Iterator[Hypothesis]:
             "b-sign",
             # Beyond what α's own inaccuracy leaves at any b.
             max(0, violation(-b) - max(tol, 2 * violation(answer.offset[0] - answer.shift))),
-            f"b has the wrong sign: {-b:.8g} fits. Here f(x) = w·x + b, with {p.data.classes[1]} as "
-            "+1; Platt's threshold and LIBSVM's rho are −b.",
+            f"b has the wrong sign: {-b:.8g} fits. Here f(x) = w·x + b, positive for the class "
+            f"{p.data.classes[1]}. Platt's threshold and LIBSVM's rho are −b.",
             _DEMAND,
         )
     if b == 0:

@@ -12,9 +12,11 @@ from qpsvm.arrays import Array, Points, dense
 from qpsvm.formulations import HardMarginPrimal, SoftMarginPrimal
 from qpsvm.formulations.squared_slack import SquaredSlackPrimal
 from qpsvm.solution import Solution
-from qpsvm.verify.auditing.hypotheses import FITTED, Hypothesis
+from qpsvm.verify.auditing.hypotheses import FITTED, LABELS_0_1, Hypothesis, another
 from qpsvm.verify.auditing.reference import attempt
-from qpsvm.verify.auditing.wrong_alpha import LABELS_0_1
+from qpsvm.verify.auditing.submission import Variant
+
+_ANY_B = -np.inf, np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +32,40 @@ class Weights:
     def features(self) -> Points:
         return self.best.problem.kernel.features(self.best.problem.X)
 
-    def distance(self, w: Array, b_interval: tuple[float, float] = (-np.inf, np.inf)) -> float:
-        """How far the margins lie from those of w, with any b of the interval."""
-        p = self.best.problem
-        apart = float((abs(p.Q.factor) @ abs(self.w - w)).max())
-        if self.b is None:
-            return apart
-        b = self.b + (self.w - w) @ p.origin
-        return float(max(apart, abs(b - np.clip(b, *b_interval))))
+    def distance(self, w: Array, b_interval: tuple[float, float] = _ANY_B) -> float:
+        """How far the margins lie from those of w with the nearest b; large ones relatively."""
+        p, best = self.best.problem, self.best
+        apart = p.features @ (self.w - w)
+        if self.b is not None:
+            b = self.b + (self.w - w) @ p.origin
+            apart = apart + b - np.clip(b, *b_interval)
+        return float((abs(apart) / np.maximum(1, abs(best.margins))).max())
 
-    def other_problems(self, intercept_scaling: float) -> Iterator[Hypothesis]:
+    def variant(self, variant: Variant) -> Hypothesis:
+        """The SVM whose intercept is a constant feature's weight, or absent."""
+        p, constant = self.best.problem, variant.intercept_scaling
+        X = sparse.hstack([sparse.csr_array(self.features), np.full((len(p.C), 1), constant)])
+        # With every point's mirror image in the other class, at half the price, b = 0 is optimal.
+        X = sparse.vstack([X, -X], "csr")
+        X = X if sparse.issparse(p.X) else dense(X)
+        found = self._solved(X, np.r_[p.sign, -p.sign], np.tile(p.C / 2, 2), variant.squared)
+        misfit = np.inf
+        if found and found.w is not None:
+            b = constant * found.w[-1]
+            misfit = self.distance(found.w[:-1], (b, b) if constant else _ANY_B)
+        name, fault = "no-equality", "intercept is missing, as when the dual lacks its equality"
+        if constant:
+            name, fault = "penalised-intercept", "intercept is penalised, like a weight"
+        if variant.squared:
+            name, fault = (
+                "liblinear" if constant else "squared-hinge",
+                f"hinge is squared and the {fault}",
+            )
+        return Hypothesis(name, misfit, f"The {fault}: w is the optimum of that problem.")
+
+    def other_problems(self) -> Iterator[Hypothesis]:
         p, optimum = self.best.problem, np.asarray(self.best.w)
-        low, high = self.best.b_interval or (0, 0)
+        low, high = self.best.b_interval or _ANY_B
         yield Hypothesis(
             "classes-swapped",
             self.distance(-optimum, (-high, -low)),
@@ -50,53 +74,30 @@ class Weights:
         if self.b is not None:  # with yᵢ = 0 no plane helps, and b ≥ 1 satisfies the other class
             misfit = self.distance(0 * self.w, (1, np.inf))
             yield Hypothesis("labels-0-1", misfit, LABELS_0_1, 1000)
-        yield Hypothesis(
-            "no-equality",
-            self._without_intercept(None, squared=False),
-            "The intercept is missing, or in the dual the equality constraint: w is the optimum "
-            "with b fixed at 0.",
-        )
-        penalised = "The intercept is penalised, as a constant feature's weight"
-        yield Hypothesis(
-            "penalised-intercept",
-            self._without_intercept(intercept_scaling, squared=False),
-            f"{penalised}: w and b are the optimum of that problem.",
-        )
+        yield self.variant(Variant(squared=False, intercept_scaling=0))
+        yield self.variant(Variant(squared=False, intercept_scaling=1))
         if p.hard:
             return
         yield Hypothesis(
             "no-upper-bound",
-            self._from(self._solved(self.features, p.sign, np.inf * p.C)),
+            self._from(self._with(np.inf * p.C)),
             "No slack was allowed, as when the bound α ≤ C is missing: w is the hard margin's.",
         )
-        for factor, how in (0.5, "‖w‖² in the primal"), (2, "αᵀQα in the dual"):
-            # Without its ½ the dual gives half of the α, and of the w, that belong to 2C.
-            found = self._solved(self.features, p.sign, factor * p.C)
-            if found and found.w is not None:
-                misfit = self._from(found) if factor < 1 else self.distance(found.w / 2)
-                sentence = f"The ½ was dropped: w is the optimum with {how}"
-                yield Hypothesis(
-                    "half-dropped", misfit, sentence + ", or for C/2" * (factor < 1) + "."
-                )
-        squared = "The hinge is squared"
+        yield Hypothesis(
+            "half-dropped",
+            self._from(self._with(p.C / 2)),
+            "The ½ was dropped, or C halved: w minimises ‖w‖² + C Σξᵢ.",
+        )
+        if (doubled := self._with(2 * p.C)) and doubled.w is not None:
+            sentence = "The ½ was dropped: w belongs to the α that maximises Σαᵢ − αᵀQα."
+            yield Hypothesis("half-dropped", self.distance(doubled.w / 2), sentence)
         for factor, text in (1, "C Σξᵢ²"), (0.5, "½C Σξᵢ²"):
-            found = self._solved(self.features, p.sign, factor * p.C, squared=True)
-            sentence = f"{squared}: w is the optimum with {text} in place of C Σξᵢ."
-            yield Hypothesis("squared-hinge", self._from(found), sentence)
-        yield Hypothesis(
-            "liblinear",
-            self._without_intercept(intercept_scaling, squared=True),
-            f"{squared}, and {penalised.lower()}: w and b are the optimum of that problem, which "
-            "is LinearSVC's.",
-        )
-        yield Hypothesis(
-            "squared-hinge",
-            self._without_intercept(None, squared=True),
-            f"{squared}, and b is fixed at 0: w is the optimum of that problem.",
-        )
+            sentence = f"The hinge is squared: w is the optimum with {text} in place of C Σξᵢ."
+            yield Hypothesis("squared-hinge", self._from(self._with(factor * p.C, True)), sentence)
+        yield self.variant(Variant(squared=True, intercept_scaling=1))
+        yield self.variant(Variant(squared=True, intercept_scaling=0))
 
-    def other_numbers(self) -> Iterator[Hypothesis]:
-        yield from self._other_C()
+    def cut_off(self) -> Iterator[Hypothesis]:
         p, alpha = self.best.problem, self.best.alpha
         for cut in 10.0 ** np.arange(-8, -1):
             if lost := int(((alpha > 0) & (alpha <= cut)).sum()):
@@ -107,47 +108,37 @@ class Weights:
                 )
                 yield Hypothesis("cut-off", self.distance(w), sentence, FITTED)
 
-    def _other_C(self) -> Iterator[Hypothesis]:
+    def other_C(self) -> Iterator[Hypothesis]:
         """‖w‖ grows with C, so at most one stretch of C gives the submitted length."""
         p = self.best.problem
         C = np.full(len(p.C), self.best.alpha.max()) if p.hard else p.C
         tried: dict[float, Solution] = {}
 
         def too_long(log_factor: float) -> float:
-            if not (found := self._solved(self.features, p.sign, C * np.exp(log_factor))):
+            if not (found := tried.get(log_factor) or self._with(C * np.exp(log_factor))):
                 raise ValueError
             tried[log_factor] = found
             return float(found.answer.squared_norm**0.5 - np.linalg.norm(self.w))
 
         try:
             end = -16 if too_long(0) > 0 else 10
-            log_factor = brentq(too_long, 0, end, xtol=1e-7, maxiter=40, disp=False)
+            log_factor = brentq(too_long, 0, end, xtol=1e-6, maxiter=30, disp=False)
         except ValueError:  # no C gives that length, or time is up
             return
-        sentence = f"C is another: w is the optimum for C = {C.min() * np.exp(log_factor):.4g}."
-        yield Hypothesis("other-C", self._from(tried[log_factor]), sentence, FITTED)
+        C = C * np.exp(log_factor)
+        if another(C / p.C):
+            sentence = f"C is another: w is the optimum for C = {C.min():.4g}."
+            yield Hypothesis("other-C", self._from(tried[log_factor]), sentence, FITTED)
 
     def _from(self, found: Solution | None) -> float:
-        if not found or found.w is None or found.b_interval is None:
-            return np.inf
-        return self.distance(found.w, found.b_interval)
-
-    def _without_intercept(self, constant: float | None, *, squared: bool) -> float:
-        """The distance from the SVM through the origin, with a constant feature if one is given."""
-        p, X = self.best.problem, self.features
-        if constant is not None:
-            X = sparse.hstack([sparse.csr_array(X), np.full((len(p.C), 1), constant)], "csr")
-        X = X if sparse.issparse(p.X) else dense(X)
-        # With every point's mirror image in the other class, at half the price, b = 0 is optimal.
-        both = sparse.vstack([X, -X], "csr") if sparse.issparse(X) else np.vstack([X, -X])
-        found = self._solved(both, np.r_[p.sign, -p.sign], np.tile(p.C / 2, 2), squared)
         if not found or found.w is None:
             return np.inf
-        if constant is None:
-            return self.distance(found.w)
-        return self.distance(found.w[:-1], (found.w[-1] * constant,) * 2)
+        return self.distance(found.w, found.b_interval or _ANY_B)
 
-    def _solved(self, X: Points, y: Array, C: Array, squared: bool = False) -> Solution | None:
+    def _with(self, C: Array, squared: bool = False) -> Solution | None:
+        return self._solved(self.features, self.best.problem.sign, C, squared)
+
+    def _solved(self, X: Points, y: Array, C: Array, squared: bool) -> Solution | None:
         if (left := self.deadline - time.monotonic()) <= 0:
             return None
         if np.isinf(C).all():

@@ -62,7 +62,7 @@ def _linear(name: str, n: int, d: int, rng: np.random.Generator, *, hard: bool) 
 def _in_feature_space(
     name: str, n: int, kernel: Kernel, C: float, rng: np.random.Generator
 ) -> Case:
-    """Plant a few support vectors, then add rows outside the margin, whose α = 0 changes nothing."""
+    """Plant a few support vectors, then add rows outside the margin, which change nothing."""
     while True:
         X = rng.uniform(-2, 2, (min(n - 2, 12), 2))
         y = np.where(np.hypot(*(X - 0.4).T) + rng.normal(0, 0.4, len(X)) > 1.6, 1.0, -1.0)

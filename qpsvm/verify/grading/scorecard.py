@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from qpsvm.text import WIDTH, Printable, Table, count, json_ready
+from qpsvm.text import Printable, Table, count, json_ready
 from qpsvm.verify.grading.trials import FAILURES, Trial
 
 _OUTCOMES = "passed", *FAILURES, "skipped"
 _MOST_SHOWN = 12  # rows of data
+_MOST_FAILURES = 4  # of a group
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,12 +63,16 @@ class Scorecard(Printable):
         return Table(rows)
 
     def _failures(self) -> Table:
+        """The first few of each group."""
         rows = [["failed case", "outcome", "KKT", "why"]]
-        for name, trial in self.trials.items():
-            if trial.failed:
+        for group, trials in self.groups.items():
+            failed = [(name, trial) for name, trial in trials.items() if trial.failed]
+            for name, trial in failed[:_MOST_FAILURES]:
                 certificate = trial.audit.certificate if trial.audit is not None else None
                 violation = f"{certificate.violation:.0e}" if certificate else "–"
-                rows.append([name, trial.outcome, violation, trial.fault[: WIDTH - 48]])
+                rows.append([name, trial.outcome, violation, trial.fault])
+            if more := len(failed[_MOST_FAILURES:]):
+                rows.append([f"… {more} more in {group}", "", "", ""])
         return Table(rows, left=(0, 1, 3))
 
     def _smallest(self, trial: Trial) -> list[str | Table]:
@@ -81,7 +86,7 @@ class Scorecard(Printable):
         else:
             lines.append("They are in `smallest.problem`, and in the output of --json.")
         lines.append(f"C = {float(p.C[0])!r}, kernel = {p.kernel!r}")
-        details = [f"{trial.message}."] if trial.audit is None else trial.audit.parts()[-3:]
+        details = [f"{trial.message}."] if trial.audit is None else trial.audit.findings()
         return ["\n".join(lines), *details]
 
     def parts(self) -> list[str | Table]:
