@@ -138,7 +138,9 @@ def redraw(name: str, path: Path) -> str:
         with Image.open(path) as image:
             small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
         small.save(path, optimize=True)
-    return " ".join(one.get_label() for one in axes[: len(axes) < 3])
+    if len(axes) > 2:  # a sweep: each panel's first sentence, which states its problem
+        return " ".join(one.get_label().split(". ")[0] + "." for one in axes)
+    return axes[0].get_label()
 
 
 def main(arguments: list[str] | None = None) -> None:

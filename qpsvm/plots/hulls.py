@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from qpsvm.arrays import Array
 from qpsvm.kernels import Linear
@@ -17,6 +16,8 @@ from qpsvm.text import row_list
 
 
 def draw_hulls(sketch: Sketch, xy: Array, positive: Array) -> None:
+    from scipy.spatial import ConvexHull, QhullError
+
     for k, dashes in enumerate(("-", DASHED)):
         points = xy[positive == k]
         try:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
-from scipy.ndimage import gaussian_filter
-from scipy.spatial import KDTree
 
 from qpsvm.arrays import Array, as_matrix, median_row, shifted
 from qpsvm.datasets import Dataset, as_dataset
@@ -72,6 +70,9 @@ class Regions:
         )
 
     def draw(self, sketch: Sketch) -> Layout:
+        from scipy.ndimage import gaussian_filter
+        from scipy.spatial import KDTree
+
         plane, X = self.plane, self.data.X
         classes, groups = np.unique(self.data.y, return_inverse=True)
         if plane:
