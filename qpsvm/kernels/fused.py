@@ -1,13 +1,12 @@
 """Blocks and products of a vector kernel's matrix, from the compiled loop and on every core."""
 
 import math
-import threading
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from qpsvm.arrays import Array, Points, frozen, median_row, shifted
+from qpsvm.arrays import Array, Points, dense, frozen, median_row, shifted
 from qpsvm.kernels import loops, simd
 from qpsvm.kernels.threads import cores, share
 
@@ -25,6 +24,12 @@ def aligned(count: int, dtype: Any, make: Any = np.empty) -> Array:
     return np.asarray(memory[start : start + count])
 
 
+def blank(height: int, length: int, dtype: Any) -> Array:
+    """A matrix whose rows are padded to whole vectors."""
+    padded = length + -length % (simd.BYTES // np.dtype(dtype).itemsize)
+    return aligned(height * padded, dtype).reshape(height, padded)
+
+
 class Fused:
     """A kernel with its centres Z laid out for the loop. Rows are of Z, unless X is given."""
 
@@ -34,10 +39,7 @@ class Fused:
         self.origin = _origin(gamma, Z) if kind == "rbf" else np.zeros(self.d)
         self.Z = self.table(Z)
         self.nonzeros = self.Z[0][-1] / Z.shape[0]
-        self.entry_seconds = 2.5e-11 * (self.nonzeros + 12)  # on one core in float32, roughly
-        # Taking the features in spans pays if a centre has several non-zeros in each.
-        self.span = 64 if 12 * self.nonzeros > self.d > 128 else self.d
-        self._local = threading.local()
+        self.entry_seconds = 1.5e-11 * (self.nonzeros + 16)  # on one core in float32, roughly
 
     def table(self, X: Points) -> Table:
         """X − origin as the loop takes it."""
@@ -67,8 +69,8 @@ class Fused:
         X: Table | None = None,
     ) -> Array:
         """K[rows][:, columns] @ coef. K is rounded to dtype, and summed in float64."""
-        if coef.ndim == 1:
-            weights = np.arange(len(coef) + 1), np.zeros(len(coef), int), np.array(coef, float)
+        if math.prod(coef.shape[1:]) == 1:
+            weights = *_NO_COEF[:2], np.array(dense(coef), float).ravel()
         else:
             coef = sparse.csr_array(coef)
             weights = coef.indptr.astype(int), coef.indices.astype(int), coef.data.astype(float)
@@ -76,12 +78,18 @@ class Fused:
         self._run(X or self.Z, rows, columns, weights, sums, np.empty((0, 0), dtype))
         return sums.reshape(len(rows), *coef.shape[1:])
 
-    def block(self, columns: Array, rows: Array, dtype: Any, X: Table | None = None) -> Array:
-        """K[rows][:, columns]ᵀ, with each of its rows padded to whole vectors."""
-        padded = len(rows) + -len(rows) % (simd.BYTES // np.dtype(dtype).itemsize)
-        block = aligned(len(columns) * padded, dtype).reshape(len(columns), padded)
-        self._run(X or self.Z, rows, columns, _NO_COEF, _NO_SUMS, block)
-        return block
+    def block(
+        self,
+        columns: Array,
+        rows: Array,
+        dtype: Any,
+        X: Table | None = None,
+        out: Array | None = None,
+    ) -> Array:
+        """K[rows][:, columns]ᵀ, in an array from `blank`."""
+        out = blank(len(columns), len(rows), dtype) if out is None else out
+        self._run(X or self.Z, rows, columns, _NO_COEF, _NO_SUMS, out)
+        return out
 
     def rounding(self, dtype: Any) -> tuple[float, Array]:
         """A bound on |K|, and for each centre a bound on the error of its column in dtype."""
@@ -99,45 +107,31 @@ class Fused:
     def _run(
         self, X: Table, rows: Array, columns: Array, coef: Any, sums: Array, block: Array
     ) -> None:
-        width = simd.BYTES // block.itemsize
+        starts, dtype, width = self.Z[0], block.dtype, simd.BYTES // block.itemsize
+        most = (starts[columns + 1] - starts[columns]).sum()
+        ends = np.zeros((len(columns) + 7) // 4, int)
+        packed = ends, np.empty(most, np.uint32), np.empty((most, 4), dtype)
+        loops.pack(self.Z, columns, *packed)
+        height = self.d if self.d < 4096 else min(self.d, width * np.diff(X[0]).max())
+        height += loops.RESERVED
+
         panels = -(-len(rows) // width)
         work = panels * (len(columns) + 64) * self.entry_seconds * simd.BYTES / 4
         tasks = max(1, min(work // _SHORTEST, 4 * cores()), work // _LONGEST)
         step = width * max(1, math.ceil(panels / tasks))
 
         def run(at: int) -> None:
-            part, scratch = slice(at, at + step), self._scratch(X, block.dtype, sums.shape[1])
-            loops.evaluate(
-                self.formula,
-                X,
-                rows[part],
-                self.Z,
-                columns,
-                self.span,
-                scratch,
-                coef,
-                sums[part],
-                block,
-                at,
+            part = slice(at, at + step)
+            scratch = (
+                np.zeros(self.d, np.uint32),
+                np.empty(height, np.uint32),
+                aligned(height * (width + width // 4), dtype),
+                aligned(sums.shape[1] * width, float, np.zeros),
             )
+            points = X, rows[part], self.Z, columns
+            loops.evaluate(self.formula, *points, packed, scratch, coef, sums[part], block, at)
 
         share(run, range(0, len(rows), step))
-
-    def _scratch(self, X: Table, dtype: Any, outputs: int) -> tuple[Array, ...]:
-        """This thread's working memory, which the loop leaves ready for the next call."""
-        kept, key = vars(self._local), (X is self.Z, dtype, outputs)
-        if key not in kept or X is not self.Z:
-            width = simd.BYTES // dtype.itemsize
-            most = self.d if self.d < 1024 else min(self.d, width * int(np.diff(X[0]).max()))
-            kept[key] = (
-                np.zeros(self.d, np.uint32),
-                np.empty(most, np.uint32),
-                np.empty(loops.TILE, np.uint64),
-                aligned((most + 1) * (width + width // 8), dtype),
-                aligned((loops.TILE + 2) * width, dtype),
-                aligned(outputs * width, float, np.zeros),
-            )
-        return kept[key]
 
 
 def _origin(gamma: float, Z: Points) -> Array:

@@ -1,8 +1,8 @@
 """One compiled loop for the RBF, polynomial and sigmoid kernels: dot products, kernel and sum.
 
-A panel holds one vector's width of points, feature by feature. Each centre walks its non-zeros
-against the panel, so an entry of K costs what the centre has non-zeros, and K reaches memory only
-if it is wanted. Points come as a table: the CSR arrays (starts, features, values), then ‖x‖².
+A panel holds one vector's width of points, feature by feature. Four centres at a time walk their
+non-zeros against it with their sums in registers, so sparse data cost less, and K reaches memory
+only if it is wanted. Points come as a table: the CSR arrays (starts, features, values), and ‖x‖².
 """
 
 # mypy: allow-untyped-defs
@@ -19,7 +19,8 @@ RBF, POLYNOMIAL, SIGMOID = range(3)
 # ‖x‖² − 2x·z + ‖z‖² cancels. Beyond γ‖z‖² = FAR that shows in K, so near pairs are done again.
 FAR = 16
 _LOG2E = math.log2(math.e)
-TILE = 256  # centres whose partial dot products wait while the features go by
+RESERVED = 6  # rows of a panel that hold no feature
+_END = 2**32  # past every feature
 
 
 @compiled
@@ -56,82 +57,107 @@ def _distance(X, i, Z, j):
 
 
 @compiled
-def evaluate(formula, X, rows, Z, columns, span, scratch, coef, sums, block, offset):
-    """For K = K(X[rows], Z[columns]): sums += K @ coef, and block[:, offset:] = Kᵀ.
+def pack(Z, columns, ends, union, quads):
+    """Merge the centres in fours: each feature that any of the four has, with their four values."""
+    starts, features, values, _ = Z
+    size, cursors = 0, np.empty((4, 3), np.int64)  # position, end and next feature
+    for group in range(len(ends) - 1):
+        for r in range(4):
+            j = columns[min(4 * group + r, len(columns) - 1)]
+            cursors[r, 0], cursors[r, 1] = starts[j], starts[j + 1]
+        while True:
+            k = _END
+            for r in range(4):
+                cursors[r, 2] = features[cursors[r, 0]] if cursors[r, 0] < cursors[r, 1] else _END
+                k = min(k, cursors[r, 2])
+            if k == _END:
+                break
+            for r in range(4):
+                has = cursors[r, 2] == k
+                quads[size, r] = values[cursors[r, 0] * has] * has
+                cursors[r, 0] += has
+            union[size], size = k, size + 1
+        ends[group + 1] = size
 
-    coef is a CSR triple. Either output may be empty; `block` sets the precision. Features are
-    taken `span` at a time, so that their part of the panel stays in the fastest cache.
+
+@compiled
+def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, offset):
+    """sums = K @ coef, or else block[:, offset:] = Kᵀ, for K = K(X[rows], Z[columns]).
+
+    coef is a CSR triple, and the output that is not wanted is empty. slots[k] is feature k's row
+    of the panel. Row 0 is zero, for the features that no lane has; row 1 is ‖x‖²; the next four
+    take the dot products.
     """
     kind, gamma, coef0, degree = formula
     x_starts, x_features, x_values, x_norms = X
-    starts, features, values, norms = Z
+    ends, union, quads = packed
+    slots, held, memory, totals = scratch
     coef_starts, targets, weights = coef
-    # slots[k] is feature k's row in the panel. Row 0 is zero, for features that no lane has.
-    slots, held, cursors, panel, partial, totals = scratch
-    width = simd.lane_count(panel)
-    stride = width + width // 8  # a power of two would crowd a few cache sets
-    zero, spare, norm_row = simd.zeros(panel), TILE * width, (TILE + 1) * width
-    store(panel, 0, zero)
+    width = simd.lane_count(memory)
+    stride = width + width // 4  # a power of two would crowd a few cache sets
+    zero, norms, dots = simd.zeros(memory), stride, 2 * stride
+    store(memory, 0, zero)
     for base in range(0, len(rows), width):
-        count, used = min(width, len(rows) - base), 0
-        store(partial, norm_row, zero + np.inf)
+        count, used = min(width, len(rows) - base), RESERVED
+        store(memory, norms, zero + np.inf)
         for lane in range(count):
             i = rows[base + lane]
-            partial[norm_row + lane] = x_norms[i]
+            memory[norms + lane] = x_norms[i]
             for at in range(np.uint64(x_starts[i]), np.uint64(x_starts[i + 1])):
                 k = x_features[at]
                 if not slots[k]:
-                    held[used], used = k, used + 1
-                    slots[k] = used
-                    store(panel, used * stride, zero)
-                panel[np.uint64(slots[k] * stride + lane)] = x_values[at]
+                    store(memory, used * stride, zero)
+                    slots[k], held[used], used = used, k, used + 1
+                memory[np.uint64(slots[k] * stride + lane)] = x_values[at]
 
-        for tile in range(0, len(columns), TILE):
-            for limit in range(span, len(slots) + span, span):
-                for c in range(tile, min(tile + TILE, len(columns))):
-                    j, waiting = columns[c], (c - tile) * width
-                    at, K = np.uint64(starts[j]), zero
-                    if limit > span:
-                        at, K = cursors[c - tile], load(partial, waiting)
-                    end = np.uint64(starts[j + 1])
-                    while at < end and features[at] < limit:
-                        K = fma(load(panel, slots[features[at]] * stride), values[at], K)
-                        at += np.uint64(1)
-                    if limit < len(slots):
-                        cursors[c - tile] = at
-                        store(partial, waiting, K)
-                        continue
+        for group in range(len(ends) - 1):
+            d0 = d1 = d2 = d3 = zero
+            for at in range(np.uint64(ends[group]), np.uint64(ends[group + 1])):
+                x = load(memory, slots[union[at]] * stride)
+                d0, d1 = fma(x, quads[at, 0], d0), fma(x, quads[at, 1], d1)
+                d2, d3 = fma(x, quads[at, 2], d2), fma(x, quads[at, 3], d3)
+            store(memory, dots, d0)
+            store(memory, dots + width, d1)
+            store(memory, dots + 2 * width, d2)
+            store(memory, dots + 3 * width, d3)
 
-                    if kind == RBF:
-                        K = fma(K, -2, load(partial, norm_row)) + norms[j]
-                        if gamma * norms[j] > FAR:
-                            near = min(norms[j] / 64, 4 / gamma + norms[j] / 1024)
-                            if not simd.all_above(K, near):
-                                store(partial, spare, K)
-                                for lane in range(count):
-                                    if not partial[spare + lane] > near:
-                                        i = rows[base + lane]
-                                        partial[spare + lane] = _distance(X, i, Z, j)
-                                K = load(partial, spare)
-                        K = simd.exp2(simd.maximum(K, 0) * (-gamma * _LOG2E), -0.0)
-                    elif kind == POLYNOMIAL:
-                        K = factor = fma(K, gamma, coef0)
-                        for _ in range(degree - 1):
-                            K = K * factor
-                    else:  # tanh u = (e²ᵘ − 1) / (e²ᵘ + 1), which is 1 from u = 20 on
-                        K = simd.exp2(simd.minimum(fma(K, gamma, coef0), 20) * (2 * _LOG2E), -1.0)
-                        K = K / (K + 2)
+            for c in range(np.uint64(4 * group), np.uint64(min(4 * group + 4, len(columns)))):
+                here = dots + (np.int64(c) & 3) * width
+                K = load(memory, here)
+                if kind == RBF:
+                    norm = Z[3][np.uint64(columns[c])]
+                    K = fma(K, -2, load(memory, norms)) + norm
+                    if gamma * norm > FAR:
+                        near = min(norm / 64, 4 / gamma + norm / 1024)
+                        if not simd.all_above(K, near):
+                            store(memory, here, K)
+                            for lane in range(count):
+                                if not memory[here + lane] > near:
+                                    i = rows[base + lane]
+                                    memory[here + lane] = _distance(X, i, Z, columns[c])
+                            K = load(memory, here)
+                    K = simd.exp2(simd.maximum(K, 0) * (-gamma * _LOG2E), -0.0)
+                elif kind == POLYNOMIAL:
+                    factor, K, power = fma(K, gamma, coef0), zero + 1, degree
+                    while power:
+                        K = K * factor if power & 1 else K
+                        factor, power = factor * factor, power >> 1
+                else:  # tanh u = (e²ᵘ − 1) / (e²ᵘ + 1), which is 1 from u = 20 on
+                    K = simd.exp2(simd.minimum(fma(K, gamma, coef0), 20) * (2 * _LOG2E), -1.0)
+                    K = K / (K + 2)
 
-                    if block.size:
-                        store(block, c * block.shape[1] + offset + base, K)
-                    if sums.size:
-                        for t in range(coef_starts[c], coef_starts[c + 1]):
-                            simd.accumulate(totals, targets[t] * width, K, weights[t])
+                if block.size:
+                    store(block, np.int64(c) * block.shape[1] + offset + base, K)
+                elif sums.shape[1] == 1:
+                    simd.accumulate(totals, 0, K, weights[c])
+                else:
+                    for t in range(coef_starts[c], coef_starts[np.int64(c) + 1]):
+                        simd.accumulate(totals, targets[t] * width, K, weights[t])
 
         for target in range(sums.shape[1]):
             for lane in range(width):
                 if lane < count:
                     sums[base + lane, target] = totals[target * width + lane]
                 totals[target * width + lane] = 0
-        for row in range(used):
+        for row in range(RESERVED, used):
             slots[held[row]] = 0

@@ -1,7 +1,7 @@
 """What the compiled loops need beyond numba: wide vectors, and a cache that always works.
 
 LLVM keeps a loop's running sums in registers only if they are written as vectors. `Lanes` is such
-a vector, eight registers wide. It has + − * /, `maximum` and `fma`, and numbers broadcast.
+a vector, so wide that four fill half the registers. It has + − * /, `maximum` and `fma`, and numbers broadcast.
 
 numba renews a cached function only when its own file changes. After editing this file, delete the
 `__pycache__` folders.
@@ -18,7 +18,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-BYTES = 512 if binding.get_host_cpu_features().get("avx512f") else 256
+BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
 
 
 def compiled(function: Callable[..., Any]) -> Any:

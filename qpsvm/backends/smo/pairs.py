@@ -68,3 +68,20 @@ def survey(rows, beta, pull, low, high, sides):
         sides[1, k] = -pull[row] if beta[row] > low[row] else -np.inf
         up, down = max(up, sides[0, k]), max(down, sides[1, k])
     return up, down
+
+
+@compiled
+def gather(K, slots, places, block):
+    """block = K[slots][:, places], padded with zeros."""
+    for r, slot in enumerate(slots):
+        for c in range(block.shape[1]):
+            block[r, c] = K[slot, np.uint64(places[c])] if c < len(places) else 0
+
+
+@compiled
+def combine(K, slots, places, coef, total):
+    """total += coef @ K[slots][:, places], in float64."""
+    for r, slot in enumerate(slots):
+        row, weight = K[slot], coef[r]
+        for c, place in enumerate(places):
+            total[c] += weight * row[place]

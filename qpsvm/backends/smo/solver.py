@@ -30,8 +30,7 @@ class Solver:
         # The size of the gradient: that of q, or for one class (q = 0) a share of Σβ.
         self.unit = max(abs(qp.q).max(), abs(qp.b).sum() / 16) or 1.0
         source = source_of(qp.P, at.s, (at.high - at.low).max() / self.unit, cache_bytes)
-        self.source = WithSpare(source, qp.n) if at.spare else source
-        self.stages = Stages(at, self.source, self.deadline)
+        self.stages = Stages(at, WithSpare(source, qp.n) if at.spare else source, self.deadline)
         self.stages.pull(self.stages.every, self.stages.every, at.beta)
         # The variables whose pull still has a part from float32, and a bound on its error.
         self.inexact, self.error = np.zeros(len(at.beta), bool), 0.0
@@ -60,7 +59,7 @@ class Solver:
             violation = at.violation()
             noise = 4 * EPS * (abs(at.beta) * (abs(at.pull) + self.unit)).sum()
             idle = 0 if violation < least / 2 or self._gain(beta, pull) > noise else idle + 1
-            if idle > 1 and self.source.dtype == np.float64:
+            if idle > 1 and self.stages.source.dtype == np.float64:
                 return STALLED
             if patience > 1e7 + 3e3 * n:
                 return CRAWLING
@@ -73,14 +72,14 @@ class Solver:
     def _pair_steps(self, until: int) -> bool:
         """Step until tol holds in float64, or the count is up. Returns whether it holds."""
         at, stages = self.at, self.stages
-        if self.source.dtype == np.float32:
+        if self.stages.source.dtype == np.float32:
             reached = stages.run(max(self.tol, _FLOAT32_REACH * self.unit), until)
             if not reached and until <= stages.steps < 300 * self.qp.n:
                 return False
-            self.source.dtype, self.inexact[:] = np.float64, True
+            stages.source, self.inexact[:] = stages.source.in_float64(), True
             # A finer answer needs all of its multipliers in float64, not only the violators'.
             fine = self.tol < _FLOAT32_REACH * self.unit
-            self.error = np.inf if fine else (self.source.column_errors() * abs(at.beta)).sum()
+            self.error = np.inf if fine else (self.stages.source.column_errors * abs(at.beta)).sum()
             self._recompute_doubtful()
         while stages.run(self.tol, until):
             if self._recompute_doubtful():
@@ -138,7 +137,7 @@ class Solver:
             if not gain >= 0:  # possible only by rounding, or where P is indefinite
                 at.beta, at.pull = beta, pull
                 break
-            self.source.dtype, self.inexact[:] = np.float64, False
+            self.stages.source, self.inexact[:] = self.stages.source.in_float64(), False
             if gain <= rival * seconds * pivots or time.monotonic() > self.deadline:
                 break
             budget *= 2
@@ -148,5 +147,5 @@ class Solver:
         """A pivot factorises the block of the free variables, and updates the whole gradient."""
         free, n, F = float(self.at.free().sum()), self.qp.n, self._factored.P.factor
         rank = free if F is None else min(free, F.shape[1])
-        update = (free + 100) * n * self.source.entry_seconds if F is None else 2e-9 * F.size
+        update = (free + 100) * n * self.stages.source.entry_seconds if F is None else 2e-9 * F.size
         return float(2e-4 + 2e-8 * free * rank + 5e-11 * free * rank**2 + update)

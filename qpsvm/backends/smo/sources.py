@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from qpsvm.arrays import Array
-from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.arrays import Array, frozen
+from qpsvm.backends.smo.pairs import combine, gather
+from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels.fused import blank
+from qpsvm.kernels.threads import cores, share
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.qp import Gram, Hessian
 
@@ -19,6 +21,7 @@ class Source:
     entry_seconds = 1e-9  # a rough cost, which only balances one kind of work against another
     block_size = 512
     dtype: Any = np.float64  # the precision of the entries; sums are always in float64
+    column_errors: Array  # in float32, a bound on the error of each column's entries
 
     def __init__(self, P: Hessian, s: Array) -> None:
         self.P, self.s = P, s
@@ -31,75 +34,86 @@ class Source:
         """Q[rows][:, columns] @ coef."""
         return np.asarray(self.s * (self.P @ (self.s * np.bincount(columns, coef, self.P.n))))[rows]
 
-    def column_errors(self) -> Array:
-        """For each column of Q in float32, a bound on the error of its entries."""
-        raise NotImplementedError
+    def write(self, rows: Array, out: Array) -> None:
+        """Put whole rows of Q in `out`."""
+        every = np.arange(self.P.n)
+        out[:, : self.P.n] = self.P.block(rows, every) * self.s * self.s[rows, None]
+
+    def in_float64(self) -> "Source":
+        return self
 
 
 class Stored(Source):
-    """Q[i, j] = tᵢtⱼ K[slotᵢ, placeⱼ], for a matrix K in memory."""
+    """Q[i, j] = K[slots[i], places[j]], for a matrix K in memory."""
 
-    def __init__(self, K: Array, place: Array, t: Array) -> None:
-        self.K, self.place, self.t = K, place, t
+    entry_seconds = 5e-10
 
-    def _slots(self, rows: Array) -> Array:
-        return np.asarray(self.place[rows])
+    def __init__(self, K: Array, slots: Array, places: Array) -> None:
+        self.K, self.slots, self.places = frozen(K, K.dtype), slots, places
 
     def block(self, rows: Array) -> Array:
-        block = self.K[self._slots(rows)[:, None], self.place[rows]]
-        block *= self.t[rows]
-        block *= self.t[rows, None]
-        return np.ascontiguousarray(block)
+        block = np.empty((len(rows), len(rows) + -len(rows) % 16), self.K.dtype)
+        gather(self.K, self.slots[rows], self.places[rows], block)
+        return block
 
     def product(self, rows: Array, columns: Array, coef: Array) -> Array:
-        slots, coef = self._slots(columns), coef * self.t[columns]
-        if len(slots) * self.K.shape[1] < 2**16:
-            total = coef @ self.K[slots]
-        else:  # a sparse row reads K where it lies
-            total = (sparse.csr_array((coef, slots, [0, len(slots)]), (1, len(self.K))) @ self.K)[0]
-        return np.asarray(total[self.place[rows]] * self.t[rows])
-
-
-class Cached(Stored):
-    """Rows of P that are dear to compute. The least recently used make way for new ones."""
-
-    def __init__(self, P: Hessian, s: Array, capacity: int) -> None:
-        super().__init__(np.empty((capacity, P.n)), np.arange(P.n), s)
-        self.P, self.block_size = P, min(capacity, 256)
-        self.slot, self.owner = np.full(P.n + 1, -1), np.full(capacity, P.n)
-        self.last_used, self.clock = np.zeros(capacity, int), 0
-
-    def _slots(self, rows: Array) -> Array:
-        self.clock += 1
-        held = self.slot[rows] >= 0
-        self.last_used[self.slot[rows[held]]] = self.clock
-        if len(new := rows[~held]):
-            slots = np.argsort(self.last_used, kind="stable")[: len(new)]
-            self.K[slots] = self.P.block(new, self.place)
-            self.slot[self.owner[slots]] = -1
-            self.slot[new], self.owner[slots], self.last_used[slots] = slots, new, self.clock
-        return np.asarray(self.slot[rows])
-
-    def product(self, rows: Array, columns: Array, coef: Array) -> Array:
-        total = np.zeros(len(rows))
-        order = np.argsort(self.slot[columns] < 0, kind="stable")  # use rows before they are lost
-        for part in np.array_split(order, len(order) // self.block_size + 1):
-            total += super().product(rows, columns[part], coef[part])
+        total, slots, places = (
+            np.zeros(len(rows)),
+            self.slots[columns],
+            self.places[rows].astype(np.uint32),
+        )
+        step = max(1024, 2**19 // max(1, len(columns)), len(rows) // (2 * cores()) + 1)
+        parts = [slice(at, at + step) for at in range(0, len(rows), step)]
+        share(lambda part: combine(self.K, slots, places[part], coef, total[part]), parts)
         return total
 
 
+class Cached(Stored):
+    """Another source, whose rows are dear. They are kept as they are needed, while there is room."""
+
+    def __init__(self, source: Source, n: int, capacity: int) -> None:
+        self.memory, self.count = blank(capacity, n, source.dtype), 0
+        super().__init__(self.memory, np.full(n, -1), np.arange(n))
+        self.source, self.dtype, self.block_size = source, source.dtype, source.block_size
+
+    def _keep(self, rows: Array) -> Array:
+        """Fetch as many of these rows as fit. Returns which of them are now held."""
+        new = rows[self.slots[rows] < 0][: len(self.K) - self.count]
+        for at in range(0, len(new), 512):
+            part, first = new[at : at + 512], self.count
+            self.source.write(part, self.memory[first : first + len(part)])
+            self.slots[part], self.count = first + np.arange(len(part)), first + len(part)
+        return np.asarray(self.slots[rows] >= 0)
+
+    def block(self, rows: Array) -> Array:
+        missing = np.count_nonzero(self.slots[rows] < 0)
+        if missing * len(self.slots) <= 2 * len(rows) ** 2 and self._keep(rows).all():
+            return super().block(rows)
+        return self.source.block(rows)
+
+    def product(self, rows: Array, columns: Array, coef: Array) -> Array:
+        held = self._keep(columns)
+        total = super().product(rows, columns[held], coef[held])
+        return (
+            total if held.all() else total + self.source.product(rows, columns[~held], coef[~held])
+        )
+
+    def in_float64(self) -> Source:
+        return self if self.dtype == np.float64 else self.source.in_float64()
+
+
 class Recomputed(Source):
-    """A kernel on vectors, whose entries cost less to compute again than to fetch from memory."""
+    """A kernel on vectors, from the compiled loop."""
 
     def __init__(self, P: Gram, kernel: VectorKernel, widest: float) -> None:
         self.index, self.extra = np.array(P.index, int), P.extra if P.extra.any() else None
         self.kernel, self.points = kernel.fused(P.X), P.X.shape[0]
         self.entry_seconds = self.kernel.entry_seconds
-        self.block_size = 768 if self.kernel.nonzeros < 50 else 384
-        largest, self.errors = self.kernel.rounding(np.float32)
-        # One step of the widest range must leave an error well below a margin's size.
-        if largest > 1e-15 and largest * widest <= 4e3:
-            self.dtype = np.float32
+        self.block_size = 768 if self.kernel.nonzeros < 50 else 512
+        largest, errors = self.kernel.rounding(np.float32)
+        # One step across the widest range must leave an error well below a margin's size.
+        if largest > 1e-15 and largest * widest <= 4e3 and self.extra is None:
+            self.dtype, self.column_errors = np.float32, errors[self.index]
 
     def block(self, rows: Array) -> Array:
         block = self.kernel.block(self.index[rows], self.index[rows], self.dtype)
@@ -120,8 +134,14 @@ class Recomputed(Source):
             total += (self.extra * np.bincount(columns, coef, len(self.index)))[rows]
         return total
 
-    def column_errors(self) -> Array:
-        return np.asarray(self.errors[self.index])
+    def write(self, rows: Array, out: Array) -> None:
+        self.kernel.block(self.index[rows], self.index, self.dtype, out=out)
+        if self.extra is not None:
+            out[np.arange(len(rows)), rows] += self.extra[rows]
+
+    def in_float64(self) -> Source:
+        self.dtype = np.float64
+        return self
 
 
 class WithSpare(Source):
@@ -144,19 +164,19 @@ class WithSpare(Source):
 
 def source_of(P: Hessian, s: Array, widest: float, cache_bytes: float) -> Source:
     """`widest` is the largest range of a variable, relative to the size of the gradient."""
+    source, every = Source(P, s), np.arange(P.n)
     if P.n <= _TINY:
-        every = np.arange(P.n)
-        return Stored(P.block(every, every), every, s)
+        return Stored(source.block(every), every, every)
     if isinstance(P, Gram):
-        kernel, t = P.kernel, s * P.sign
-        if isinstance(kernel, Precomputed) and P.X.flags.c_contiguous and not P.extra.any():
-            return Stored(P.X, P.index, t)
-        if (
-            isinstance(kernel, VectorKernel)
-            and not isinstance(kernel, Linear)
-            and (t == t[0]).all()
-        ):
-            return Recomputed(P, kernel, widest)
-        if type(kernel).apply is not Kernel.apply:  # it has a short cut, as w is for x·z
-            return Source(P, s)
-    return Cached(P, s, int(min(P.n, max(16, cache_bytes / (8 * P.n)))))
+        kernel, signs_cancel = P.kernel, abs((s * P.sign).sum()) == P.n
+        in_memory = isinstance(kernel, Precomputed) and P.X.flags.c_contiguous
+        if signs_cancel and in_memory and not P.extra.any():
+            return Stored(P.X, P.index, P.index)
+        if signs_cancel and isinstance(kernel, VectorKernel) and (P.n <= 2000 or P.factor is None):
+            source = Recomputed(P, kernel, widest)
+            if source.entry_seconds < 1e-9:  # cheaper than a trip to memory and back
+                return source
+        elif type(kernel).apply is not Kernel.apply:  # it has a short cut, as w is for x·z
+            return source
+    capacity = int(min(P.n, cache_bytes / (P.n * np.dtype(source.dtype).itemsize)))
+    return Cached(source, P.n, capacity) if 16 * capacity >= P.n else source
