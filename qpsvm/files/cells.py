@@ -29,6 +29,7 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 # By decimal mark. Where the file showed none, a comma cannot be taken to group thousands.
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", "."), None: _pattern(".", "")}
 
+_OWED = re.compile(r"\(([$€£¥]?\d.*)\)|(\d.*)-")  # negative numbers as accountants write them
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")
 
 
@@ -37,6 +38,8 @@ def quantity(cell: Any, decimal: str | None) -> tuple[float, str] | None:
     if not isinstance(cell, str):
         return (float(cell), "") if isinstance(cell, int | float) else None
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if owed := _OWED.fullmatch(text):
+        text = "-" + (owed[1] or owed[2])
     if match := _NUMBER[decimal].fullmatch(text):
         sign, currency, digits, unit = match.groups("")
         digits = re.sub("[. '’]" if decimal == "," else "[, '’]", "", digits).replace(",", ".")

@@ -71,6 +71,10 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
     def is_data(i: int) -> bool:
         return among_numbers(i, "number") > among_numbers(i, "text") and not is_comment(rows[i][1])
 
+    def is_units(i: int) -> bool:
+        dashes = set(map(tidy, rows[i][1])) <= {"", "-", "–"}
+        return dashes or (among_numbers(i, "text") > 0 and not among_numbers(i, "number"))
+
     first = next((i for i in range(len(rows)) if is_data(i) and is_full(i)), typical[0])
     if header is None:
         above = [i for i in range(first) if is_full(i) and among_numbers(i, "text")]
@@ -89,9 +93,7 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
         data = (i for i in range(first) if is_data(i) and not among_numbers(i, "text"))
         start = next(data, first)
     else:
-        below = range(top + 1, len(rows))
-        units = (i for i in below if among_numbers(i, "number") or not among_numbers(i, "text"))
-        start = next(units, top + 1)
+        start = next((i for i in range(top + 1, len(rows)) if not is_units(i)), top + 1)
     if start == len(rows):
         raise InputError("There are no rows below the header. Check the file and --header.")
     skipped = [rows[i][0] for i in range(start) if i != top]
@@ -128,20 +130,27 @@ def _is_numeric_header(rows: list[Row]) -> bool:
     (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
     values = [quantity(cell, ".") for cell in first]
     numbers = [value[0] for value in values if value and value[0] == value[0]]
-    counting = len(numbers) > 1 and numbers == list(range(len(numbers)))
-    odd = []
-    for j in (j for j, value in enumerate(values) if value is None and kind(first[j]) == "text"):
+    rising = len(numbers) > 1 and numbers == sorted(set(numbers))
+    counting = rising and numbers == list(range(len(numbers)))
+    sure, odd = False, []  # the cells that are unlike all below them
+    for j, (cell, value) in enumerate(zip(first, values, strict=True)):
+        if not ((value and value[1]) or kind(cell) == "text"):
+            continue
         column = [cells[j] for cells in rest if j < len(cells)]
-        counts = Counter(map(folded, column))
-        name = folded(first[j])
-        titles = name in ("class", "label", "target") or (counting and 2 * len(counts) < len(rest))
-        if (titles and name not in counts) or {kind(cell) for cell in column} == {"number"}:
-            odd.append(first[j])
-    if odd and not (len(numbers) > 1 and numbers == sorted(set(numbers))):
+        counts, name = Counter(map(folded, column)), folded(cell)
+        if name in counts or not column:
+            continue
+        below = [quantity(other, ".") or quantity(other, ",") for other in column]
+        unlike = all(other and not (value and other[1] == value[1]) for other in below)
+        if unlike or name in ("class", "label", "target") or min(counts.values()) > 1 < len(counts):
+            odd.append(cell)
+            sure |= counting or (rising and (unlike or name in ("class", "label", "target")))
+            sure |= unlike and value is not None and all(v is None or v[1] for v in values)
+    if odd and not sure:
         raise InputError(
             f"Line {line} mixes numbers with {odd[0]!r}, so it could be names or data. Pass "
             f"--header {line} if it names the columns, or --header 0 if nothing does."
         )
     fractions = any(re.search(r"\d[.,]\d", tidy(cell)) for cells in rest[:5] for cell in cells)
     plain = not any(re.search("[.,]", tidy(cell)) for cell in first) and all(values)
-    return bool(odd) or (counting and plain and len(numbers) > (2 if fractions else 4))
+    return sure or (counting and plain and len(numbers) > (2 if fractions else 4))

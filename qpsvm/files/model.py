@@ -129,27 +129,30 @@ class Model:
         """The predictions that these decision values give. Ties go to the earlier class."""
         if self.classes is None:
             return np.where(f >= self.threshold, 1, -1) if self.task == "one-class" else f
-        k = len(self.classes)
-        first, second = np.triu_indices(k, 1)
-        if self.task == "binary":
-            winner = (f > 0).astype(int)
-        elif self.task == "argmax":
-            winner = f.argmax(axis=1)
-        elif self.task == "vote":
-            winner = ((f > 0) @ np.eye(k)[first] + (f <= 0) @ np.eye(k)[second]).argmax(axis=1)
-        else:  # the first and the last class that are left meet, and the loser goes
-            pair = pair_numbers(k)
-            winner, last = np.zeros(len(f), int), np.full(len(f), k - 1)
-            for _ in range(k - 1):
-                holds = f[np.arange(len(f)), pair[winner, last]] > 0
-                winner, last = winner + ~holds, last - holds
-        return np.asarray(self.classes[winner])
+        return np.asarray(self.classes[winners(self.task, len(self.classes), f)])
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f" among {listed(self.classes)}"
         vectors = counted(self.coef.shape[0], "support vector")
         features = counted(self.n_features, "standardised " * (self.scale is not None) + "feature")
         return f"Model: {self.task}{classes}; K(x, z) = {self.kernel}; {vectors} of {features}"
+
+
+def winners(task: Task, k: int, f: Array) -> Array:
+    """The number of the class, of k, that each row of decision values gives."""
+    if task == "binary":
+        return (f > 0).astype(int)
+    if task == "argmax":
+        return np.asarray(f.argmax(axis=1))
+    if task == "vote":
+        first, second = (np.eye(k)[side] for side in np.triu_indices(k, 1))
+        return np.asarray(((f > 0) @ (first - second) + second.sum(axis=0)).argmax(axis=1))
+    # The first and the last of the classes that are left meet, and the loser goes.
+    pair, low, high = pair_numbers(k), np.zeros(len(f), int), np.full(len(f), k - 1)
+    for _ in range(k - 1):
+        holds = f[np.arange(len(f)), pair[low, high]] > 0
+        low, high = low + ~holds, high - holds
+    return low
 
 
 def pairwise(dual_coef: Array, counts: Array) -> Any:

@@ -23,7 +23,9 @@ def labels(name):
 
 
 def by_libsvm(path):
-    predicted, _, values = svmutil.svm_predict([], Z.tolist(), svmutil.svm_load_model(str(path)), "-q")
+    predicted, _, values = svmutil.svm_predict(
+        [], Z.tolist(), svmutil.svm_load_model(str(path)), "-q"
+    )
     return predicted, np.array(values)
 
 
@@ -37,7 +39,8 @@ def by_libsvm(path):
 )
 def test_their_models_predict_alike_here_and_after_rewriting(tmp_path, name, options):
     svmutil.svm_save_model(
-        str(path := tmp_path / "m"), svmutil.svm_train(labels(name).tolist(), X.tolist(), options + " -q")
+        str(path := tmp_path / "m"),
+        svmutil.svm_train(labels(name).tolist(), X.tolist(), options + " -q"),
     )
     model, (predicted, values) = qpsvm.load_model(path), by_libsvm(path)
     assert model.predict(Z) == pytest.approx(predicted, abs=1e-9)

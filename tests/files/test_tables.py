@@ -54,6 +54,8 @@ CELLS = [[None, *x, y] for x, y in zip(X, Y, strict=True)]
 SAVED = {
     "title": "Trial of 2020,,\nRows,4\n\n" + PLAIN,
     "units and groups": "size,,\nu,v,kind\ncm,kg,\n" + BODY,
+    "no units": "u,v,kind\n-,-,-\n" + BODY,
+    "brackets": PLAIN.replace("-2", "(2)"),
     "savetxt": "# made by a script\n# u v kind\n" + BODY.replace(",", "  "),
     "R": '"u" "v" "kind"\n"1" 1250.5 -2 "a"\n"2" 3.25 4000 "b"\n"3" 5.5 6 "a"\n"4" 7.75 8 "b"\n',
     "index": ",u,v,kind\n7,1250.5,-2,a\n2,3.25,4000,b\n0,5.5,6,a\n1,7.75,8,b\n",
@@ -84,7 +86,7 @@ def test_ways_to_save_one_table(read, name):
     assert (data.X.tolist(), data.y.tolist(), data.feature_names) == (X, Y, ("u", "v"))
 
 
-@pytest.mark.parametrize("header", ["0,1,2", "0,1,kind", "400,410,class", "400 nm,410 nm,class"])
+@pytest.mark.parametrize("header", ["0,1,2", "0,1,kind", "400,410,class", "50%,25%,kind"])
 def test_numbers_as_column_names(read, header):
     assert read(f"{header}\n{BODY * 2}").X.tolist() == X * 2
 
@@ -129,6 +131,12 @@ def test_a_broken_line_is_named_and_can_be_skipped(read, before, line, message):
 def test_a_short_row_among_many_empty_last_cells(read):
     with pytest.raises(InputError, match="Line 1202 has 3 cells"):
         read("kind,u,v,note\n" + 'a,1,2,NA\nb,3,4,"x, y"\n' * 100 + "a,1,2,NA\n" * 1000 + "a,2,7\n")
+
+
+def test_a_first_row_that_could_be_names_or_data(read):
+    with pytest.raises(InputError, match=r"Line 1 mixes numbers with 'kind'.*--header 1"):
+        read("2021,2020,kind\n" + BODY)
+    assert read("50%,kind\n1,a\n2,a\n4,b\n").feature_names == ("50%",)
 
 
 def test_bare_decimal_commas_are_not_read_as_more_columns(read):
