@@ -158,7 +158,7 @@ def _parts(solution: Solution, primal: bool, random: Random) -> tuple[list[Block
     work, z = Work(solution), _new_point(solution, random)
     steps: list[tuple[str, Callable[[], None]]] = []
     if primal and work.linear:
-        steps.append(("Write out the primal problem, with one constraint a point.", work.primal))
+        steps.append(("Write out the primal problem, with every constraint.", work.primal))
     if work.features:
         steps.append(("Find features $φ$ with $K(u, v) = φ(u)·φ(v)$.", work.feature_map))
     steps += [

@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.datasets import Dataset
 from qpsvm.derivations.worked import proof_from_zero
 from qpsvm.errors import InputError
-from qpsvm.kernels import Kernel, Linear
+from qpsvm.kernels import Kernel
 from qpsvm.solution import Problem, classification
 from qpsvm.solution.solution import Proof
 from qpsvm.solving.exact import ExactProblem
@@ -60,9 +60,10 @@ def _suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> boo
 
 def invent(random: Random, n: int, kernel: Kernel, C: float, slack: bool) -> Problem:
     """A problem with n points. With `slack`, at least one multiplier is at the bound C."""
+    # Three support vectors on a line take the features 1, x and x².
+    planar = (kernel.feature_count(1) or 0) < 3
     for attempt in range(_ROUNDS * _TRIES):
-        linear = isinstance(kernel, Linear)
-        X, positive = _in_the_plane(random, n, slack) if linear else _on_a_line(random, n)
+        X, positive = _in_the_plane(random, n, slack) if planar else _on_a_line(random, n)
         if len(set(map(tuple, X))) < n or not 2 <= sum(positive) <= n - 2:
             continue
         data = Dataset(np.array(X, dtype=float), np.where(positive, 1, -1), name="exercise")

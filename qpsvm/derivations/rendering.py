@@ -128,11 +128,12 @@ class LaTeX(Style):
         return f"${latex(formula)}$"
 
     def display(self, formula: Formula | Matrices) -> str:
-        lines = formula.latex.split(r" \\ ")
-        if isinstance(formula, Formula):  # an array leaves no room for sums and fractions
-            gaps = ("[2.8ex]" if re.search(r"\\sum|\\frac", a) else "[.6ex]" for a in lines)
-            lines[1:] = [f"{gap} {line}" for gap, line in zip(gaps, lines[1:], strict=False)]
-        body = "\n\\\\".join(lines)
+        # An array leaves no room between its rows for sums and fractions.
+        tall, flat = ("2.8ex", ".6ex") if isinstance(formula, Formula) else (".8ex", "0ex")
+        *rows, body = formula.latex.split(r" \\ ")
+        for row in reversed(rows):
+            gap = tall if re.search(r"\\sum|\\frac", row) else flat
+            body = f"{row} \\\\[{gap}]\n{body}"
         return rf"\[\fit{{$\displaystyle {body}$}}\]"
 
     def heading(self, text: str, title: bool = False) -> str:

@@ -113,8 +113,8 @@ def _primal(board: Board, loss: Loss) -> None:
     constraint = f"{MARGIN} ≥ 1{loss.slack.replace('+', '−')}" + ",  ξᵢ ≥ 0" * (loss is HINGE)
     board.show(['"minimise"', loss.objective], ['"subject to"', f"{constraint}  (i = 1, …, n)"])
     remarks = {
-        HARD: "It is feasible only if a plane separates the classes, that is, if their convex "
-        "hulls do not meet.",
+        HARD: "It is feasible exactly when a plane separates the classes, that is, when their "
+        "convex hulls do not meet.",
         HINGE: "It is always feasible. At the optimum $ξᵢ = max(0, 1 − yᵢf(xᵢ))$, the hinge loss. "
         "A point is on the wrong side only if $ξᵢ > 1$, so $Σᵢ ξᵢ$ bounds the number of errors and "
         "does not count them.",

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import sympy
 
-from qpsvm.arrays import dense
 from qpsvm.derivations.board import Board, symbols
 from qpsvm.derivations.checking import value
 from qpsvm.derivations.document import Block, Matrices
@@ -25,6 +24,7 @@ from qpsvm.solution import Problem, Run, Solution, Status
 from qpsvm.solution.solution import Proof, spell
 from qpsvm.solving.claims import Limits
 from qpsvm.solving.exact import ExactProblem, from_proof
+from qpsvm.solving.rational import fraction
 from qpsvm.solving.run import require_solvable
 from qpsvm.text import Table, count
 from qpsvm.verify.optimal_set import optimal_set
@@ -76,8 +76,8 @@ def by_hand(solution: Solution, primal: bool) -> list[Block]:
     return work.board.blocks
 
 
-def _rationals(values: Any) -> Any:
-    return np.frompyfunc(rational, 1, 1)(values)
+def _as_sympy(values: Any) -> Any:
+    return np.frompyfunc(lambda v: sympy.Rational(fraction(v)), 1, 1)(values)
 
 
 class Work:
@@ -87,8 +87,9 @@ class Work:
         assert solution.proof
         self.solution, self.proof, self.problem = solution, solution.proof, solution.problem
         self.kernel, (n, self.d) = self.problem.kernel, self.problem.X.shape
-        self.X, self.y = _rationals(dense(self.problem.X)), _rationals(self.problem.sign)
-        self.C, self.softness = _rationals(self.problem.C), _rationals(self.problem.softness)
+        stated = ExactProblem(self.problem)
+        self.X, self.y, self.softness = map(_as_sympy, (stated.X, stated.sign, stated.softness))
+        self.C = np.array([rational(C) for C in self.problem.C])
         self.alpha = np.array([sympy.Rational(a) for a in self.proof.alpha])
         self.names = [f"α{sub(i + 1)}" for i in range(n)]
         self.linear, self.z = isinstance(self.kernel, Linear), unknown("z", self.d)
@@ -244,8 +245,13 @@ class Work:
         ]
         primal = combination([(sympy.S.Half, number(squared)), *prices])
         norm = board.claim(f"αᵀQα = {number(squared)}")
-        board.say(f"We have $‖w‖² = {norm}$, and the primal objective equals the dual's:")
-        board.step(f"{primal} = {number(self.proof.objective)} = D(α)")
+        board.say(f"We have $‖w‖² = {norm}$, and the dual objective equals the primal's:")
+        board.step(f"D(α) = {number(self.proof.objective)} = {primal}")
+        b, best = self.proof.b, self.proof.objective
+        if max(b.denominator, best.denominator) > 100:
+            board.say(
+                f"In decimals, $b ≈ {rounded(float(b))}$ and $D(α) ≈ {rounded(float(best))}$."
+            )
         support = count(len(self.solution.support), "support vector")
         if squared > 0:
             root = 2 / sympy.sqrt(squared)

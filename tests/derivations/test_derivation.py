@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_every_exact_case_is_worked_to_its_known_optimum(case):
     if "objective_exact" not in case.expect or case.name == "poly3_large_values":
         assert f"certified optimal. Objective {case.expect['objective']:.8g};" in text
     else:
-        assert f"= {case.expect['objective_exact']} = D(α)" in text
+        assert f"D(α) = {case.expect['objective_exact']} = " in text
         low, high = case.expect["b_interval"]
         assert ("midpoint" in text) == (low < high)
 
@@ -55,13 +56,15 @@ def test_squared_slack_is_worked_with_its_own_dual():
     text = worked(qpsvm.SquaredSlackPrimal([[-1], [1]], [-1, 1], C=1))
     assert "α = (2/5, 2/5), b = 0" in text
     assert "f(z) = w·z + b = (4/5)z" in text
+    text = worked(qpsvm.SquaredSlackDual(FIVE, kernel=POLY, C=100))
+    assert re.search(r"b ≈ 8\.768\d* and D\(α\) ≈ 7\.130[5-9]", text)
 
 
 def test_weights_sparse_data_and_composed_kernels():
     X, y = sparse.csr_array([[0.0, 1], [1, 0], [2, 2], [0, 0]]), [1, -1, 1, -1]
     assert "0 ≤ α ≤ (1, 2, 0.5, 1)" in worked(qpsvm.Dual(X, y, weights=[1, 2, 0.5, 1]))
     assert "ξ₁ + 2ξ₂ + (1/2)ξ₃" in worked(qpsvm.SoftMarginPrimal(X, y, weights=[1, 2, 0.5, 1]))
-    assert "= D(α)" in worked(qpsvm.KernelDual(X, y, 0.5 * POLY + qpsvm.Linear()))
+    assert "the guess was right" in worked(qpsvm.KernelDual(X, y, 0.5 * POLY + qpsvm.Linear()))
 
 
 def test_a_wrong_proof_is_not_written_out():

@@ -47,6 +47,11 @@ def test_options_reach_the_problems_that_take_them():
     assert (soft.problem.kernel, curved.problem.kernel) == (qpsvm.Linear(), kernel)
 
 
+def test_a_kernel_too_poor_for_a_line_gets_points_in_the_plane():
+    (solution,) = qpsvm.exercise("kernel", kernel=qpsvm.Polynomial(coef0=0)).solutions
+    assert solution.problem.X.shape == (5, 2)
+
+
 def test_own_data():
     made = qpsvm.exercise(qpsvm.KernelDual(load("five-points"), kernel=qpsvm.Polynomial(), C=100))
     assert "α₁ = α₃ = 0" in made.sheet.text()
