@@ -81,11 +81,11 @@ def machines(train, y, test, rows):
     yield "with virtual support vectors", settings, model, to_vectors(test)
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", help="an .npz file of digits")
     parser.add_argument("--rows", type=int, default=10_000, help="training images for the search")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     data, start = np.load(options.path), time.monotonic()
     background = data["X_train"].min()
     train, test = (as_images(data[key], background) for key in ("X_train", "X_test"))

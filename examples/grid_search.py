@@ -18,12 +18,12 @@ import qpsvm
 C, GAMMA = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs=2, help="training and test data, in LIBSVM's format")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--alone", action="store_true", help="leave out scikit-learn's search")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     X, y, Z, z = load_svmlight_files(options.files, zero_based=False)
     X, Z, jobs = X.toarray(), Z.toarray(), options.jobs
 

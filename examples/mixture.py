@@ -11,11 +11,11 @@ import pandas as pd
 import qpsvm
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("points", help="a table of x1, x2 and y")
     parser.add_argument("lattice", help="a table of x1, x2, prob = P(y = 1 | x) and marginal")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     train, lattice = pd.read_csv(options.points), pd.read_csv(options.lattice)
 
     def error(says_one):

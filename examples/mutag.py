@@ -27,11 +27,11 @@ def read_graphs(folder):
     return graphs, y
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repeats", type=int, default=10)
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     kernels = [qpsvm.WeisfeilerLehman(depth) for depth in range(1, 6)]
     print(nested_accuracy(*read_graphs(options.folder), kernels, options.repeats))
 

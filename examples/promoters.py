@@ -11,11 +11,11 @@ from nested import nested_accuracy
 import qpsvm
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", help="lines of class, name and sequence")
     parser.add_argument("--repeats", type=int, default=10)
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     y, _, sequences = np.char.strip(np.loadtxt(options.path, str, delimiter=",")).T
     kernels = [qpsvm.Normalized(qpsvm.Spectrum(k)) for k in range(2, 8)]
     print(nested_accuracy(sequences, y, kernels, options.repeats))

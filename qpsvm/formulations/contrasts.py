@@ -16,6 +16,7 @@ from qpsvm.arrays import Array, Points, check_dense
 from qpsvm.datasets import Dataset
 from qpsvm.formulations.decimals import subtract
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.qp import Gram
 from qpsvm.solution import Problem
 
 
@@ -77,6 +78,16 @@ class PairKernel(Kernel):
         return str(self.base)
 
 
+class _PairGram(Gram):
+    kernel: PairKernel
+
+    def magnitude(self, x: Array) -> Array:
+        """Two near points have a short difference, but it is rounded at their own length."""
+        base, X = self.kernel.base, self.kernel.X
+        lengths = np.sqrt(abs(base.diagonal(X)))[self.X % X.shape[0]].sum(axis=1)
+        return np.maximum(super().magnitude(x), lengths * (lengths @ abs(x)))
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Contrasts(Problem):
     """For each row (u, v) of `pairs`: score(u) − score(v) + E·b ≥ 1 − ξ."""
@@ -93,6 +104,10 @@ class Contrasts(Problem):
         if isinstance(base, Linear):  # the differences are plain vectors, for every linear method
             return cls.of(data, base, np.ones(len(C)), C, X=kernel.features(pairs), **given)
         return cls.of(data, kernel, np.ones(len(C)), C, X=pairs, **given)
+
+    @cached_property
+    def Q(self) -> Gram:
+        return super().Q if self.explicit else _PairGram(self.kernel, self.X)
 
     def coefficients(self, alpha: Array) -> Array:
         """β, one row per point and one column per score: wₖ = Σ βᵢₖ φ(xᵢ)."""

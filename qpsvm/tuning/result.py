@@ -112,6 +112,13 @@ class Tuning(Printable):
         if (last_C or outer_gamma) and self.score != (self.epsilon is None):
             name = "C" if last_C else "γ"
             notes.append(f"The best {name} is at the edge of the grid; try values beyond it.")
+        X = self.data.X
+        if "gamma" in self.params or self.params["kernel"] == "linear":
+            spread = dense(X[:: X.shape[0] // 1000 + 1, :1000]).std(axis=0)
+            # In a wide sparse table, rare features are small for a reason.
+            comparable = not self.standardize and X.size > X.shape[0] * X.shape[1] / 2
+            if comparable and spread.max() > 30 * spread[spread > 0].min(initial=np.inf):
+                notes.append("The features differ greatly in spread. Try --standardize.")
         if unfinished := int(np.isnan(self.scores).sum()):
             notes.append(
                 f"Left out {count(unfinished, 'setting')} for which a fit did not finish. "

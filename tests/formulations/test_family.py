@@ -13,6 +13,7 @@ from sklearn import svm
 import qpsvm
 from qpsvm.formulations.decimals import subtract
 from qpsvm.formulations.ranking import ordered_pairs
+from qpsvm.solution import Candidate
 
 C, EPSILON, NU = 2.0, 0.3, 0.35
 
@@ -190,6 +191,7 @@ def test_weston_watkins_reports_points_and_classes(exact):
     assert solution.decision_function(X) == pytest.approx(scores)
     assert (solution.predict(X) == names).all()
     lead = np.diff(np.sort(scores)[:, 1:])[:, 0]
+    assert " over " in solution.points().label.iloc[0]
     assert solution.support.tolist() == np.flatnonzero(lead < 1 + 1e-9).tolist()
 
 
@@ -200,6 +202,14 @@ def test_pairs_come_from_levels_within_groups():
     assert ordered_pairs(y, groups).tolist() == expected.tolist()
     grades = pd.Series(pd.Categorical(["mid", "low", "high"], ["low", "mid", "high"], True))
     assert qpsvm.RankingDual(X0[:3], grades).problem.pairs.tolist() == [[0, 1], [2, 0], [2, 1]]
+
+
+def test_the_rounding_bound_of_a_ranking_covers_the_cancellation_in_its_kernel():
+    problem = qpsvm.RankingDual(X0, Y0, kernel=qpsvm.RBF(1e-7)).problem
+    answer = Candidate.of(problem, np.full(len(problem.pairs), 1e8), [])
+    K, (i, j) = np.expm1(-1e-7 * ((X0[:, None] - X0) ** 2).sum(axis=2)), problem.pairs.T
+    f = (K[:, i] - K[:, j]) @ answer.alpha  # the same sum, without the 1s that cancel
+    assert (abs(answer.margins - (f[i] - f[j])) <= answer.rounding).all()
 
 
 def test_a_cycle_of_pairs_has_no_ranking():

@@ -3,6 +3,7 @@
 import copy
 import pickle
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 from sklearn import svm
 from sklearn.decomposition import KernelPCA
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.mixture import GaussianMixture
+from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
 
 import qpsvm
 from qpsvm import Diffusion, Fisher, Graph, Normalized, Spectrum, WeisfeilerLehman, check_kernel
@@ -134,6 +137,17 @@ def test_kernels_work_in_compare_svc_and_kernel_pca(use):
     assert ((embedded[1] - embedded) ** 2).sum(1) == pytest.approx(
         K[1, 1] + K.diagonal() - 2 * K[1]
     )
+
+
+@pytest.mark.parametrize(
+    "scheme", [OneVsRestClassifier, partial(OutputCodeClassifier, random_state=0)]
+)
+def test_other_schemes_for_many_classes_take_strings(scheme):
+    kernel, y = Spectrum(2), np.arange(14) % 3
+    ours = scheme(qpsvm.SVC(kernel=kernel, C=0.1)).fit(STRINGS[:14], y)
+    F = DictVectorizer(sparse=False).fit_transform(substrings(STRINGS, 2))
+    peer = scheme(svm.SVC(kernel="linear", C=0.1, tol=1e-9)).fit(F[:14], y)
+    assert ours.predict(STRINGS).tolist() == peer.predict(F).tolist()
 
 
 def test_the_check_tells_valid_conditionally_valid_and_invalid_apart():
