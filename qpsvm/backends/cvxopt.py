@@ -63,7 +63,7 @@ def _attempt(
 
         return step
 
-    options = {"show_progress": False, "maxiters": most}
+    options: dict[str, float] = {"show_progress": False, "maxiters": most}
     options |= {
         "abstol": accuracy / 1e3,
         "reltol": accuracy,

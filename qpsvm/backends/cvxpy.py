@@ -1,6 +1,10 @@
 """CVXPY, and through it every solver that it has installed."""
 
+import threading
 import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +19,7 @@ from qpsvm.qp import QP, Point
 # Each solver's names for its tolerances, its time limit and its iteration limit.
 _OPTION_NAMES = {
     "CLARABEL": (("tol_gap_abs", "tol_gap_rel", "tol_feas"), "time_limit", "max_iter"),
-    "CVXOPT": (("abstol", "reltol", "feastol"), None, "max_iters"),
+    "CVXOPT": ((), None, "max_iters"),  # as a cone program it breaks down at tight ones
     "HIGHS": ((), "time_limit", None),
     "OSQP": (("eps_abs", "eps_rel"), "time_limit", "max_iter"),
     "SCS": (("eps_abs", "eps_rel"), "time_limit_secs", "max_iters"),
@@ -47,7 +51,7 @@ class CVXPY(Backend):
 
     def cost(self, qp: QP) -> Cost:
         flops, entries = factorisation_size(qp)
-        return Cost(seconds=20 * (flops / 1e10 + 1e-7 * entries), bytes=300 * entries)
+        return Cost(seconds=15 * (flops / 1.5e10 + 7e-8 * entries), bytes=300 * entries)
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
         import cvxpy
@@ -79,7 +83,7 @@ class CVXPY(Backend):
         problem = cvxpy.Problem(objective, [c for c in constraints if c is not None])
         try:
             with warnings.catch_warnings(action="ignore"):  # the status says the same
-                problem.solve(solver=self._solver, **options)
+                _interruptible(partial(problem.solve, solver=self._solver, **options))
         except (cvxpy.SolverError, ArithmeticError):
             return Answer(None, Claim.STOPPED, message=f"{self._solver} broke down")
         message, count = f"{self._solver} said {problem.status}", problem.solver_stats.num_iters
@@ -94,6 +98,20 @@ class CVXPY(Backend):
 
 
 _LINEAR_ONLY = ("SCIPY", "GLPK", "GLPK_MI", "CBC", "GLOP")
+
+
+def _interruptible(call: Callable[[], object]) -> None:
+    """Run `call` so that Ctrl-C is heard: Clarabel never looks for signals while it works."""
+    outcome: Future[object] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # a pool's thread would delay the exit
+    outcome.result()
 
 
 def _quadratic(qp: QP, x: Any) -> Any:

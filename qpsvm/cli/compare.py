@@ -41,7 +41,8 @@ def compare(
     import qpsvm
 
     check_outputs(source, plot, report)
-    dataset, options = model.load(source, data), solver.given() | {"backends": backends.split(",")}
+    dataset, options = model.load(source, data), solver.given()
+    options["backends"] = backends.split(",")
     if model.model == "svc":
         result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)
     else:

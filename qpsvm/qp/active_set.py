@@ -8,6 +8,7 @@ answer into one with exact zeros, and the step that SMO takes where pair steps c
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -42,7 +43,7 @@ def descend(
     A, F = dense(qp.A), qp.P.factor
     x = _balanced(qp, A, np.clip(x, qp.lb, qp.ub))
     nu = np.zeros(len(A)) if nu is None else nu
-    image = None if F is None else F.T @ x
+    image: Any = None if F is None else F.T @ x
     product = qp.P @ x if F is None else F @ image + qp.P.extra * x
     size = None if F is None else abs(F)
     free = (x > qp.lb) & (x < qp.ub)

@@ -31,8 +31,8 @@ class Hessian(ABC):
         return self.n, self.n
 
     @property
-    def factor(self) -> Points | None:
-        """F with P = FFᵀ + diag(extra), where P is held that way."""
+    def factor(self) -> Points:
+        """F with P = FFᵀ + diag(extra), where P is held that way; otherwise None."""
         return None
 
     @property
@@ -109,7 +109,7 @@ class Gram(Hessian):
         return self._extra
 
     @cached_property
-    def factor(self) -> Points | None:
+    def factor(self) -> Points:
         if not isinstance(self.kernel, Linear):
             return None
         return scale_rows(self.sign, self.X[self.index])
@@ -149,7 +149,7 @@ class Gram(Hessian):
             return super().magnitude(x)
         # An indefinite kernel's diagonal bounds nothing, so look at some of its columns too.
         largest = abs(self.block(np.arange(self.n), np.argsort(-abs(x))[:16])).max(axis=1)
-        return np.maximum(super().magnitude(x), largest * abs(x).sum())
+        return np.asarray(np.maximum(super().magnitude(x), largest * abs(x).sum()))
 
 
 class Factored(Gram):

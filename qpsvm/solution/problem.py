@@ -1,5 +1,6 @@
 """The one statement that every model of the family fits, and that the checker reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -59,6 +60,18 @@ class Problem:
     def rows(self) -> Array:
         """The row of the data that each constraint is reported as."""
         return self.index
+
+    @property
+    def labels(self) -> Array:
+        """What to print beside each constraint's row."""
+        return np.asarray(self.data.y[self.rows])
+
+    def typed(self, name: str, read: Callable[[Any], Array]) -> Array:
+        """`target`, `softness` or `c` in exact numbers; `read` gives floats as they were typed.
+
+        A model that computes one of them from the user's numbers redoes that here, unrounded.
+        """
+        return read(getattr(self, name))
 
     def shift(self, w: Array | None) -> Array | float:
         """How much larger the intercepts are when seen from `origin`."""

@@ -217,10 +217,9 @@ class Solution(Printable):
     def columns(self) -> dict[str, Array]:
         """The columns of `points`."""
         p = self.problem
-        labels = {"label": p.data.y[p.rows]} if p.rows.max() < len(p.data.y) else {}
         numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
         numbers |= {"distance": self.distances} if p.separates else {}
-        return {"row": p.rows, **labels, **numbers, "role": self.roles}
+        return {"row": p.rows, "label": p.labels, **numbers, "role": self.roles}
 
     def points(self) -> "pd.DataFrame":
         """Per point: α, slack, functional margin, distance and role."""
@@ -234,7 +233,7 @@ class Solution(Printable):
         if self.proof:
             columns["alpha"] = [spell(self.proof.alpha[row], 24) for row in rows]
         cells = [
-            [figure(v, ".6g") if isinstance(v, float) else str(v)[:24] for v in values]
+            [figure(v, ".6g") if isinstance(v, float) else str(v)[:32] for v in values]
             for values in columns.values()
         ]
         left = [k for k, name in enumerate(columns) if name in ("label", "role")]

@@ -47,14 +47,14 @@ class ExactProblem:
         self.problem, self.linear = problem, isinstance(problem.kernel, Linear)
         self.X = rationals(dense(problem.X))[problem.index]
         self._X, self._columns = as_flint(self.X), dict[int, Array]()
-        self.sign, self.softness = rationals(problem.sign), rationals(problem.softness)
+        self.sign, self.softness = rationals(problem.sign), problem.typed("softness", rationals)
         capped = np.isfinite(problem.C)
         self.dual = RationalQP(
             product=lambda alpha: self.scores(alpha) + self.softness * alpha,
             block=self.block,
-            q=-rationals(problem.target),
+            q=-problem.typed("target", rationals),
             A=rationals(problem.E.T),
-            b=rationals(problem.c),
+            b=problem.typed("c", rationals),
             ub=rationals(np.where(capped, problem.C, 0)),
             capped=capped,
         )
@@ -65,8 +65,8 @@ class ExactProblem:
 
     def scores(self, alpha: Array) -> Array:
         """Qα without the softness."""
-        used = np.flatnonzero(alpha)
-        if self.linear or not len(used):
+        used = np.flatnonzero(alpha).tolist()
+        if self.linear or not used:
             return np.asarray(self.sign * times(self._X, self.w(alpha)))
         for j in set(used) - self._columns.keys():
             self._columns[j] = self.problem.kernel.of_dot(times(self._X, self.X[j]), typed)

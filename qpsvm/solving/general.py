@@ -1,7 +1,7 @@
 """Solving and certifying a convex QP that is no SVM."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from qpsvm.arrays import Array
 from qpsvm.backends import Backend, Claim, Settings
-from qpsvm.errors import InputError, NoSolution, SolverFailed
+from qpsvm.errors import InputError, NoSolution
 from qpsvm.qp import QP, Point
 from qpsvm.qp.residuals import Residual, residuals
 from qpsvm.solution import Run, Status
@@ -54,41 +54,36 @@ class QPSolution(Printable):
         return json_ready(vars(self.run) | found | vars(self.point))
 
 
-def solve_qp(qp: QP, backend: Backend, limits: Limits) -> QPSolution:
+def solve_qp(qp: QP, backend: Backend, limits: Limits) -> QPSolution | Run:
     """The backend's answer to a convex QP, judged by the QP's own KKT conditions."""
     if not backend.accepts(qp):
         raise InputError(f"{backend.name} cannot take a QP of this shape. Use cvxopt or cvxpy.")
     limits.admit(backend.cost(qp), backend)
-    start, tries = time.monotonic(), []
+    began, found = time.monotonic(), list[QPSolution]()
     # A solver's tolerance is in its own norms. If that is not enough here, ask for more.
     for tol in limits.tol, limits.tol / 1e2, limits.tol / 1e4:
-        left = limits.time_limit - (time.monotonic() - start)
+        left = limits.time_limit - (time.monotonic() - began)
         answer = ask(backend, qp, Settings(tol, max(left, 1e-3)))
-        if not (fault := malformed(qp, answer)) and answer.point is not None:
-            fault = false_claim(qp, answer)
-            conditions = residuals(qp, answer.point, limits.tol)
-            tries.append((max(c.value + c.rounding for c in conditions), answer, conditions, fault))
-            if tries[-1][0] <= limits.tol:
-                break
+        run = Run("QP", backend.name, Status.INACCURATE, answer.message, backend.solver)
+        run = replace(run, iterations=answer.iterations, seconds=time.monotonic() - began)
+        if (fault := malformed(qp, answer)) or answer.point is None:
+            run = replace(run, status=Status.FAULTY, note=fault) if fault else run
+            break
+        solution = QPSolution(qp, answer.point, residuals(qp, answer.point, limits.tol), run)
+        if all(condition.holds for condition in solution.conditions):
+            return replace(solution, run=replace(run, status=Status.OPTIMAL, note=""))
+        run = replace(run, note=f"its residuals reach {_miss(solution):.1e}, above {limits.tol:g}")
+        if fault := false_claim(qp, answer):
+            run = replace(run, status=Status.FAULTY, note=fault)
+        found.append(replace(solution, run=run))
         if fault or answer.claim != Claim.OPTIMAL:
             break
-    if not tries or min(miss for miss, *_ in tries) > limits.tol:
-        _require_optimum(qp)
-    if not tries:
-        raise SolverFailed(
-            f"{backend.name} failed: {fault or answer.message}. Try another backend."
-        )
-    miss, answer, conditions, fault = min(tries, key=lambda attempt: attempt[0])
-    status, note = Status.OPTIMAL, ""
-    if miss > limits.tol:
-        status = Status.FAULTY if fault else Status.INACCURATE
-        note = fault or f"its residuals reach {miss:.1e}, above tol = {limits.tol:g}"
-    seconds = time.monotonic() - start
-    run = Run(
-        "QP", backend.name, status, note, backend.solver, None, None, answer.iterations, 0, seconds
-    )
-    assert answer.point is not None
-    return QPSolution(qp, answer.point, conditions, run)
+    _require_optimum(qp)
+    return min(found, key=_miss) if found else run
+
+
+def _miss(solution: QPSolution) -> float:
+    return max(condition.value + condition.rounding for condition in solution.conditions)
 
 
 def _require_optimum(qp: QP) -> None:

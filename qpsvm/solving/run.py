@@ -10,7 +10,7 @@ import numpy as np
 from qpsvm import backends
 from qpsvm.arrays import EPS, Array
 from qpsvm.backends import Backend, Cost, Settings
-from qpsvm.errors import InputError, NotConvex, SolverFailed, UncertifiedWarning
+from qpsvm.errors import InputError, NotConvex, SolverFailed, TooLarge, UncertifiedWarning
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.frames import Frame, feature_frame, gram_frame
 from qpsvm.kernels import Linear
@@ -41,7 +41,8 @@ def solve(  # type: ignore[misc]
 ) -> Solution | QPSolution:
     """Solve a formulation, or any convex QP, and certify the answer.
 
-    backend: "cvxopt", "osqp", "cvxpy", "cvxpy:NAME", "smo", a Backend, or "auto".
+    backend: "cvxopt", "osqp", "cvxpy", "cvxpy:NAME", "smo", a Backend, or "auto": the fastest
+        that suits, and another if that one falls short.
     tol: the largest KKT violation that is certified, in margin units.
     time_limit, memory_limit: seconds and GB. A hopeless run raises TooLarge before it starts; one
         that runs out of time returns what it has, uncertified, with a warning.
@@ -54,21 +55,34 @@ def solve(  # type: ignore[misc]
     if not isinstance(problem, Formulation | QP):
         raise InputError("solve takes a formulation or a QP. Pass, say, qpsvm.Dual(X, y).")
     limits = Limits(tol, time_limit, memory_limit)
-    chosen = backends.get(_fastest(problem) if backend == "auto" else backend)
     nonconvex = None
     try:
         require_convex(problem) if isinstance(problem, QP) else require_solvable(problem.problem)
     except NotConvex as error:
         if not stationary:
             raise
-        nonconvex = {"status": Status.NONCONVEX, "note": str(error).rstrip(".")}
-    result: Solution | QPSolution | Run
-    if isinstance(problem, QP):
-        result = solve_qp(problem, chosen, limits)
-    elif isinstance(result := attempt(problem, chosen, limits, start), Run):
-        raise SolverFailed(f"{chosen.name} failed: {result.note}. Try another backend.")
+        nonconvex = str(error).rstrip(".")
+
+    results: list[Solution | QPSolution | Run] = []
+    deadline = time.monotonic() + time_limit
+    for chosen in map(backends.get, _likeliest(problem) if backend == "auto" else [backend]):
+        try:
+            if isinstance(problem, QP):
+                results.append(solve_qp(problem, chosen, limits))
+            else:
+                results.append(attempt(problem, chosen, limits, start))
+        except TooLarge:
+            if not results:
+                raise
+        if nonconvex or results[-1].status is Status.OPTIMAL or time.monotonic() > deadline:
+            break
+        limits = replace(limits, time_limit=max(deadline - time.monotonic(), 1e-3))
+    result = min(results, key=lambda r: (r.status is not Status.OPTIMAL, isinstance(r, Run)))
+
+    if isinstance(result, Run):
+        raise SolverFailed(f"{result.backend} failed: {result.note}. Try another backend.")
     if nonconvex:
-        return replace(result, run=replace(result.run, **nonconvex))  # type: ignore[arg-type]
+        return replace(result, run=replace(result.run, status=Status.NONCONVEX, note=nonconvex))
     if exact and isinstance(result, Solution):
         result = proven(result, time_limit)
     if not result.optimal:
@@ -76,12 +90,15 @@ def solve(  # type: ignore[misc]
     return result
 
 
-def _fastest(problem: Formulation | QP) -> str:
+def _likeliest(problem: Formulation | QP) -> list[str]:
+    """The backends that "auto" tries until one is certified, the fastest first."""
     if isinstance(problem, QP):
-        return "cvxpy"
-    n, d = len(problem.problem.sign), problem.problem.X.shape[-1]
-    tall = isinstance(problem.problem.kernel, Linear) and n > 10 * d and d <= 1000
-    return "cvxopt" if tall or not backends.get("smo").accepts(problem.problem.dual) else "smo"
+        return ["cvxpy", "cvxopt", "osqp"]
+    p = problem.problem
+    if not backends.get("smo").accepts(p.dual):
+        return ["cvxopt", "cvxpy"]
+    tall = isinstance(p.kernel, Linear) and p.X.shape[1] <= min(1000, len(p.sign) // 10)
+    return ["cvxopt", "smo"] if tall else ["smo", "cvxopt"]
 
 
 def require_solvable(problem: Problem) -> None:

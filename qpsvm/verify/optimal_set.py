@@ -78,15 +78,15 @@ def optimal_set(solution: Solution) -> OptimalSet:
     always, possible = positive.copy(), positive.copy()
     varies, always[tied], possible[tied] = ranges[0], ~ranges[1], ranges[2]
     cause = _cause(problem, tied[varies]) if varies.any() else ""
-    rows = (np.unique(problem.rows[mask]) for mask in (always, possible))
-    return OptimalSet(solution, not varies.any(), *rows, cause=cause)  # type: ignore[misc]
+    always, possible = np.unique(problem.rows[always]), np.unique(problem.rows[possible])
+    return OptimalSet(solution, not varies.any(), always, possible, cause)
 
 
 def _ties(solution: Solution) -> tuple[Array, Array]:
     """The rows on the margin, and a mask of those whose side floating point cannot tell."""
     p, answer = solution.problem, solution.answer
     if proof := solution.proof:
-        on = from_fractions(proof.margins) == rationals(p.target)
+        on = from_fractions(proof.margins) == p.typed("target", rationals)
         return np.flatnonzero(on & (p.softness == 0)), np.zeros(len(on), bool)
     noise = 16 * answer.rounding + max(1e-12, 2 * solution.certificate.violation) * p.unit
     # Far from the origin, a float differs visibly from the decimal that was typed.

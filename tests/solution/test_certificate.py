@@ -1,0 +1,144 @@
+"""The checker on answers made by hand, right and wrong."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import qpsvm
+from qpsvm.qp.residuals import Residual
+from qpsvm.solution import Candidate, certify, classification
+
+# With C = 1: w = (1/2, 0), b = −1, objective 41/8.
+X = np.array([[3, 3], [4, 1], [5, 4], [0, 1], [0, 0], [1, 1], [0, 3], [4, 3]], dtype=float)
+Y = np.array([1, 1, 1, 1, -1, -1, -1, -1])
+ALPHA = np.array([1, 5 / 8, 0, 1, 5 / 12, 1, 5 / 24, 1])
+
+
+def answer(alpha=ALPHA, b=-1.0, w=None, C=1.0, kernel=None, X=X, y=Y):
+    made = Candidate.of(classification(X, y, kernel, C), alpha, b, w)
+    return made.with_offset(b + made.shift)
+
+
+def failing(*args, tol=1e-8, exact_zeros=True, **options):
+    certificate = certify(answer(*args, **options), tol, exact_zeros=exact_zeros)
+    assert certificate.refuted != certificate.optimal
+    return {c.name: c.row for c in certificate.conditions if c.fails}
+
+
+@pytest.mark.parametrize("kernel", [None, lambda A, B: A @ B.T])
+def test_the_optimum_passes(kernel):
+    certificate = certify(answer(kernel=kernel), 1e-8)
+    assert certificate.optimal
+    assert (certificate.primal, certificate.dual, certificate.objective) == pytest.approx(
+        [41 / 8] * 3
+    )
+
+
+def test_a_wrong_b_breaks_the_margins_on_both_sides():
+    broken = failing(b=-1 + 1e-6)
+    assert broken["primal feasibility"] in (4, 6)
+    assert broken["complementary slackness"] == 1
+
+
+def test_tol_is_in_margin_units():
+    assert not failing(b=-1 + 0.9e-3, tol=1e-3)
+    assert failing(b=-1 + 1.1e-3, tol=1e-3)
+
+
+def test_alpha_outside_the_box():
+    assert failing(ALPHA - 1e-6 * np.eye(8)[2], w=[0.5, 0])["dual feasibility"] == 2
+    assert "dual feasibility" in failing(C=1 - 1e-6)
+
+
+def test_an_unbalanced_alpha():
+    # Row 4 is the origin, so its α changes no margin.
+    kernel = lambda A, B: A @ B.T  # noqa: E731
+    assert "stationarity" in failing(ALPHA + 1e-6 * np.eye(8)[4], kernel=kernel)
+
+
+def test_a_w_that_alpha_does_not_give():
+    # Both α at C leave room for another w that breaks no margin condition.
+    options = {"X": [[1.0], [-1]], "y": [1, -1], "C": 0.1, "b": 0.0}
+    assert not failing([0.1, 0.1], w=[0.2], **options)
+    assert set(failing([0.1, 0.1], w=[0.2 + 1e-6], **options)) == {"stationarity"}
+
+
+def test_primal_and_dual_are_the_textbook_values_away_from_the_optimum():
+    alpha, w, b = np.full(8, 0.5), np.array([0.1, 0.2]), -3.0
+    certificate = certify(answer(alpha, b, w), 1e-8)
+    primal = w @ w / 2 + np.maximum(0, 1 - Y * (X @ w + b)).sum()
+    dual = alpha.sum() - np.sum((alpha * Y @ X) ** 2) / 2
+    assert (certificate.primal, certificate.dual) == pytest.approx((primal, dual))
+    assert certificate.gap == pytest.approx((primal - dual) / primal)
+
+
+def test_a_hard_margin_is_bounded_by_a_feasible_model():
+    # α = 0.4 gives w = 0.8, which is infeasible; stretched to w = 1 it costs 1/2.
+    options = {"X": [[1.0], [-1]], "y": [1, -1], "C": np.inf, "b": 0.0}
+    certificate = certify(answer([0.4, 0.4], **options), 1e-8)
+    assert (certificate.primal, certificate.dual, certificate.gap) == pytest.approx(
+        (0.5, 0.48, 0.04)
+    )
+    assert certify(answer([0.0, 0.0], **options), 1e-8).gap == np.inf
+
+
+def test_the_gap_has_no_floor():
+    assert certify(answer(np.zeros(8), 0.0, C=1e-12), 1e-8).gap == pytest.approx(1)
+    assert failing(np.zeros(8), 0.0, C=1e-12, exact_zeros=False)
+
+
+def test_an_interior_point_passes_only_where_zeros_need_not_be_exact():
+    alpha = np.clip(ALPHA, 1e-12, 1 - 1e-12)
+    assert failing(alpha)
+    assert not failing(alpha, exact_zeros=False)
+
+
+def test_many_small_alphas_add_up_in_the_gap():
+    far = np.r_[1, -1, np.tile([2, -2], 2000)][:, None]
+    alpha = np.r_[0.5, 0.5, np.full(4000, 1e-8)]
+    alpha[:2] -= 4000e-8
+    options = {"X": far, "y": np.sign(far[:, 0]), "tol": 1e-6, "exact_zeros": False}
+    assert set(failing(alpha, 0.0, **options)) == {"duality gap"}
+
+
+def test_rounding_leaves_a_condition_undecided():
+    states = [
+        Residual("", v, 1e-8, r).state
+        for v, r in [(0, 1e-9), (0, 1e-7), (1e-7, 1e-6), (1e-6, 1e-7)]
+    ]
+    assert states == ["holds", "undecided", "undecided", "fails"]
+    assert Residual("", np.nan, 1e-8).fails
+    # The exact optimum for C = 1e10, seen only through its kernel.
+    alpha = np.array([1, 0.5, 0, 1, 1 / 3, 1, 1 / 6, 1]) * 1e10 + [
+        0,
+        1 / 8,
+        0,
+        0,
+        1 / 12,
+        0,
+        1 / 24,
+        0,
+    ]
+    certificate = certify(answer(alpha, C=1e10, kernel=lambda A, B: A @ B.T), 1e-8)
+    assert not certificate.optimal
+    assert not certificate.refuted
+
+
+def test_the_per_point_table():
+    s = qpsvm.solve(qpsvm.Dual(X, Y))
+    points, on = s.points(), "on the margin"
+    assert points["margin"].tolist() == pytest.approx([0.5, 1, 1.5, -1, 1, 0.5, 1, -1])
+    assert points["slack"].tolist() == pytest.approx([0.5, 0, 0, 2, 0, 0.5, 0, 2])
+    assert points["distance"].tolist() == pytest.approx([1, 2, 3, -2, 2, 1, 2, -2])
+    roles = ["inside", on, "outside", "misclassified", on, "inside", on, "misclassified"]
+    assert points["role"].tolist() == roles
+    assert (s.free.tolist(), s.bounded.tolist()) == ([1, 4, 6], [0, 3, 5, 7])
+    assert s.margin_width == pytest.approx(4)
+
+
+def test_labels_stay_text_in_a_notebook():
+    data = replace(qpsvm.datasets.load("five-points"), y=np.array(["<b>"] * 2 + ["a&b"] * 3))
+    page = qpsvm.solve(qpsvm.Dual(data))._repr_html_()
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page

@@ -1,0 +1,125 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+import qpsvm
+from qpsvm import files
+from qpsvm.datasets import load
+from qpsvm.verify.grading.cases import exact_cases
+
+
+def cases(status):
+    chosen = [case for case in exact_cases() if case.expect["status"] == status]
+    return pytest.mark.parametrize("case", chosen, ids=lambda case: case.name)
+
+
+@pytest.mark.parametrize("backend", ["cvxopt", "osqp", "cvxpy", "smo"])
+def test_heart_scale_as_libsvm_reports_it(data_dir, backend):
+    data = files.read(data_dir / "libsvm/heart_scale")
+    s = qpsvm.solve(qpsvm.KernelDual(data, kernel=qpsvm.RBF(1 / 13)), backend)
+    assert s.optimal
+    assert (round(s.objective, 4), len(s.support), len(s.bounded)) == (100.8773, 132, 107)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "objective"),
+    [
+        ("tables/Social_Network_Ads.csv", {"features": "Age,EstimatedSalary"}, 151.81204),
+        ("libsvm/australian", {}, None),
+        ("libsvm/german.numer", {}, None),
+    ],
+)
+def test_unscaled_data(data_dir, source, options, objective):
+    data = files.read(data_dir / source, **options)
+    smo, cvxopt = (qpsvm.solve(qpsvm.KernelDual(data), name) for name in ("smo", "cvxopt"))
+    assert smo.optimal
+    assert cvxopt.optimal
+    hinge = np.maximum(0, 1 - data.signs * (data.X @ smo.w + smo.b)).sum()
+    assert smo.w @ smo.w / 2 + hinge == pytest.approx(objective or cvxopt.objective, rel=1e-7)
+
+
+@pytest.mark.parametrize("backend", ["cvxopt", "osqp", "cvxpy", "smo"])
+@pytest.mark.parametrize("form", [qpsvm.SoftMarginPrimal, qpsvm.Dual, qpsvm.KernelDual])
+def test_each_backend_matches_libsvm_before_refinement(form, backend):
+    data = load("moons")
+    libsvm = SVC(gamma=2, C=3, tol=1e-9).fit(data.X, data.y)
+    s = qpsvm.solve(form(data, kernel=qpsvm.RBF(2), C=3), backend)
+    assert s.support.tolist() == sorted(libsvm.support_)
+    assert s.decision_function(data.X) == pytest.approx(libsvm.decision_function(data.X), abs=1e-5)
+    assert (s.raw_gap < 1e-6, s.run.pivots) == (True, 0)
+
+
+@cases("infeasible")
+def test_the_witness_is_in_both_hulls(case):
+    with pytest.raises(qpsvm.NotSeparable, match="soft margin") as caught:
+        qpsvm.solve(qpsvm.HardMarginPrimal(case.X, case.y, kernel=case.kernel))
+    witness = caught.value.witness
+    weights = witness.weights
+    assert witness.exact
+    assert weights.min() >= 0
+    assert (weights[case.y > 0].sum(), weights[case.y < 0].sum()) == pytest.approx((1, 1))
+    assert weights * case.y @ case.kernel(case.X) @ (weights * case.y) == pytest.approx(
+        0, abs=1e-12
+    )
+    if witness.point is not None:
+        assert witness.point == pytest.approx((weights * (case.y < 0)) @ case.X)
+
+
+@pytest.mark.parametrize("n", [2000, 30_000])
+def test_one_stray_point_among_many_is_found(n):
+    X = np.random.default_rng(0).normal(size=(n, 4))
+    y = X[:, 0] > 0
+    X[1], y[1] = [1, 0, 0, 0], False
+    with pytest.raises(qpsvm.NotSeparable) as caught:
+        qpsvm.solve(qpsvm.HardMarginPrimal(X, y))
+    assert 1 in caught.value.witness.rows
+
+
+def test_a_hair_of_separation_is_not_called_overlap():
+    X, y = [[0, 1e-13], [1, 1e-13], [0.5, 1], [0.5, 0], [0, -1]], [1, 1, 1, -1, -1]
+    assert qpsvm.compare(X, y, C=np.inf, backends="smo", time_limit=1).status != "infeasible"
+
+
+@cases("nonconvex")
+def test_the_direction_of_negative_curvature(case):
+    problem = qpsvm.KernelDual(case.X, case.y, case.kernel, case.C)
+    with pytest.raises(qpsvm.NotConvex) as caught:
+        qpsvm.solve(problem)
+    signed = caught.value.witness.direction * case.y
+    assert signed.sum() == pytest.approx(0, abs=1e-14)
+    assert signed @ case.kernel(case.X) @ signed < -1e-3
+    assert qpsvm.solve(problem, "smo", stationary=True).status == "nonconvex"
+
+
+@cases("optimal")
+def test_exact_proofs(case):
+    problem = qpsvm.KernelDual(case.X, case.y, case.kernel, case.C)
+    if "objective_exact" not in case.expect:
+        with pytest.raises(qpsvm.InputError, match="not rational"):
+            qpsvm.solve(problem, exact=True)
+        return
+    s = qpsvm.solve(problem, "smo", exact=True)
+    assert s.proof.objective == Fraction(case.expect["objective_exact"])
+    assert [float(end) for end in s.proof.b_interval] == case.expect["b_interval"]
+    assert s.b_interval == pytest.approx(case.expect["b_interval"], abs=1e-12)
+    assert s.decision_function(case.X) * case.y == pytest.approx(s.margins, rel=1e-7, abs=1e-7)
+
+
+@pytest.mark.parametrize("backend", ["cvxopt", "osqp", "cvxpy", "smo"])
+def test_out_of_time_is_visibly_uncertified(backend):
+    X = np.random.default_rng(0).normal(size=(400, 5))
+    problem = qpsvm.KernelDual(X, np.arange(400) % 2, qpsvm.RBF(0.1), C=1000)
+    with pytest.warns(qpsvm.UncertifiedWarning, match="time"):
+        s = qpsvm.solve(problem, backend, time_limit=1e-5)
+    assert s.status == "inaccurate"
+    assert not s.certificate.optimal
+    assert "NOT certified" in str(s)
+
+
+def test_a_hopeless_run_is_refused_before_it_starts():
+    X = np.random.default_rng(0).normal(size=(60_000, 2))
+    for form in qpsvm.KernelDual, qpsvm.SoftMarginPrimal:
+        with pytest.raises(qpsvm.TooLarge, match=r"GB.*smo"):
+            qpsvm.solve(form(X, X[:, 0] > 0, kernel=qpsvm.RBF()), "cvxopt")

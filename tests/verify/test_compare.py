@@ -1,0 +1,237 @@
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import qpsvm
+from qpsvm import backends
+from qpsvm.backends import Answer, Claim, Settings
+from qpsvm.datasets import load
+from qpsvm.verify import optimal_set
+from qpsvm.verify.grading.cases import exact_cases
+
+
+def test_the_39_exact_cases():
+    short = []
+    for case in exact_cases():
+        report = qpsvm.compare(case.X, case.y, kernel=case.kernel, C=case.C)
+        found = json.loads(json.dumps(report.to_dict(), allow_nan=False))
+        for key in "status", "alpha_unique", "support_always", "support_possible":
+            assert found[key] == case.expect.get(key), (case.name, key)
+        for key in "objective", "b_interval", "w":
+            if key in case.expect:
+                assert found[key] == pytest.approx(
+                    case.expect[key], rel=1e-9, abs=1e-20 if key == "objective" else 1e-12
+                ), case.name
+        assert report.verdict != "disagree", case.name
+        assert max(map(len, str(report).splitlines())) <= 100
+        short += [case.name] * (report.verdict == "inconclusive")
+    assert len(short) <= 3, short
+
+
+@cache
+def breast_cancer():
+    return qpsvm.compare(load("breast-cancer").standardized())
+
+
+def test_breast_cancer():
+    found = breast_cancer().to_dict()
+    assert (found["verdict"], round(found["objective"], 6)) == ("agree", 26.525455)
+    assert (found["n_samples"], found["n_features"], len(found["w"])) == (569, 30, 30)
+    assert [run["status"] for run in found["runs"]] == ["different"] * 4 + ["optimal"] * 12
+    assert {len(run["support"]) for run in found["runs"][4:]} == {40}
+
+
+@pytest.mark.parametrize(("C", "status"), [(100, "optimal"), (np.inf, "optimal"), (5, "different")])
+def test_the_hard_primal_joins_when_it_states_the_same_problem(C, status):
+    report = qpsvm.compare(load("five-points"), kernel=qpsvm.Polynomial(), C=C)
+    assert [run.status for run in report.runs] == [status] * 4 + ["optimal"] * 12
+    assert report.verdict == "agree"
+
+
+def test_equivalent_names_its_cause():
+    report = qpsvm.compare([[1, 1], [1, 1], [3, 2], [-1, -1]], [1, 1, 1, -1], kernel=qpsvm.RBF(0.1))
+    assert "rows 0 and 1 are duplicates" in report.optima.sentence()
+    assert (report.verdict, report.exit_code) == ("equivalent", 0)
+
+
+def test_exact_prints_fractions():
+    report = qpsvm.compare(load("five-points"), kernel=qpsvm.Polynomial(), C=100, exact=True)
+    assert report.to_dict()["exact"]["alpha"] == ["0", "5/2", "0", "22/3", "29/6"]
+    assert "29/6" in str(report)
+
+
+def test_one_solver_is_no_agreement():
+    report = qpsvm.compare(load("overlap"), backends=["osqp", "cvxpy:OSQP"])
+    assert (report.status, report.verdict, report.exit_code) == ("optimal", "inconclusive", 3)
+
+
+class Wrapped(qpsvm.Backend):
+    """CVXOPT, with its answer changed on the way out."""
+
+    name = "wrapped"
+
+    def __init__(self, change, cost=None):
+        self.change, self.forecast = change, cost or backends.Cost()
+
+    def cost(self, qp):
+        return self.forecast
+
+    def solve(self, qp, settings):
+        return self.change(qp, backends.get("cvxopt").solve(qp, settings))
+
+
+def moved(answer, **parts):
+    return replace(answer, point=replace(answer.point, **parts))
+
+
+def wrong_b(qp, answer):
+    x = answer.point.x.copy()
+    x[qp.variables.get("b", slice(0))] += 1e-3
+    return moved(answer, x=x, nu=answer.point.nu + 1e-3)
+
+
+def wrong_alpha(qp, answer):
+    return moved(
+        answer, **{(key := "z" if len(qp.h) else "x"): getattr(answer.point, key) * 0.9999}
+    )
+
+
+@pytest.mark.parametrize("kernel", [None, qpsvm.RBF(1)])
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        wrong_alpha,
+        wrong_b,
+        lambda qp, answer: moved(answer, x=answer.point.x * np.nan),
+        lambda qp, answer: moved(answer, x=answer.point.x[1:]),
+        lambda qp, answer: Answer(None, Claim.INFEASIBLE),
+        lambda qp, answer: Answer(None, Claim.OPTIMAL),
+    ],
+)
+def test_a_false_claim_is_caught_and_named(sabotage, kernel):
+    report = qpsvm.compare(
+        load("overlap"), kernel=kernel, backends=["smo", "osqp", Wrapped(sabotage)]
+    )
+    assert (report.status, report.verdict, report.exit_code) == ("optimal", "disagree", 1)
+    assert "wrapped" in report.sentence
+    statuses = {(run.backend == "wrapped", run.status) for run in report.runs[3:]}
+    assert statuses == {(True, "faulty"), (False, "optimal")}
+
+
+def test_an_admitted_shortfall_is_judged_after_refinement():
+    def early(qp, _):
+        return backends.get("cvxopt").solve(qp, Settings(max_iterations=5))
+
+    report = qpsvm.compare(load("overlap"), backends=["smo", Wrapped(early)])
+    assert report.verdict == "agree"
+    assert report.runs[-1].raw_gap > 1e-6
+
+
+def test_a_crash_is_inconclusive_and_the_rest_still_prove_the_optimum():
+    report = qpsvm.compare(load("overlap"), backends=["smo", "osqp", Wrapped(lambda *_: 1 / 0)])
+    assert (report.status, report.verdict) == ("optimal", "inconclusive")
+    assert "ZeroDivisionError" in str(report)
+
+
+@pytest.mark.parametrize("cost", [backends.Cost(seconds=1e3), backends.Cost(bytes=1e12)])
+def test_a_skipped_run_is_no_witness_and_no_failure(cost):
+    slow = Wrapped(pytest.fail, cost)
+    report = qpsvm.compare(load("overlap"), backends=["smo", "osqp", slow])
+    assert (report.verdict, report.runs[-1].status) == ("agree", "skipped")
+    assert qpsvm.compare(load("overlap"), backends=["smo", slow]).verdict == "inconclusive"
+    assert qpsvm.compare(load("overlap"), backends=[slow]).status == "unknown"
+
+
+def test_certified_runs_that_contradict_each_other_disagree():
+    report, other = breast_cancer(), qpsvm.solve(qpsvm.Dual(load("overlap")))
+    assert replace(report, solutions=(*report.solutions[:-1], other)).verdict == "disagree"
+
+
+def test_formulations_of_different_problems_are_refused():
+    with pytest.raises(qpsvm.InputError, match="different problems"):
+        qpsvm.compare([qpsvm.Dual(load("xor")), qpsvm.KernelDual(load("xor"), kernel="rbf")])
+
+
+def test_many_classes_are_checked_pair_by_pair():
+    report = qpsvm.compare(load("wine").standardized(), backends=["smo", "cvxopt"])
+    assert (report.verdict, len(report.pairs), len(report.to_dict()["runs"])) == ("agree", 3, 24)
+    hard = qpsvm.compare(load("iris"), C=np.inf, backends=["smo", "cvxopt"])
+    assert [pair["status"] for pair in hard.to_dict()["pairs"]] == ["optimal"] * 2 + ["infeasible"]
+    assert hard.exit_code == 4
+    assert "versicolor, virginica" in hard.sentence
+
+
+# Small integer grids, where ties are the rule.
+POINT = st.tuples(st.integers(-2, 2), st.integers(-2, 2), st.sampled_from([-1, 1]))
+GRIDS = st.lists(POINT, min_size=3, max_size=12).map(np.array).filter(lambda g: np.ptp(g[:, 2]))
+PRICES = st.sampled_from([0.1, 0.5, 1, 10, np.inf])
+KERNELS = st.sampled_from([qpsvm.Linear(), qpsvm.Polynomial(), qpsvm.RBF(0.5)])
+
+
+def outcome(X, y, kernel, C, order=None):
+    """What the mathematics determines, with rows numbered as they were before `order`."""
+    report = qpsvm.compare(X, y, kernel=kernel, C=C, backends=["smo", "cvxopt"])
+    assert report.verdict in ("agree", "equivalent")
+    found, order = report.to_dict(), np.arange(len(y)) if order is None else order
+    if found["status"] != "optimal":
+        return None, []
+    sets = [sorted(order[found[key]]) for key in ("support_always", "support_possible")]
+    numbers = [found["objective"], *report.solution.margins[np.argsort(order)]]
+    return (found["alpha_unique"], sets), numbers
+
+
+@given(GRIDS, PRICES, KERNELS, st.randoms())
+def test_symmetries(grid, C, kernel, random):
+    X, y = grid[:, :2].astype(float), grid[:, 2]
+    order = np.array(random.sample(range(len(y)), len(y)))
+    sets, numbers = outcome(X, y, kernel, C)
+    turned = (X @ [[0.6, 0.8], [-0.8, 0.6]]).round(12)
+    others = [outcome(turned[order], -y[order], kernel, C, order)]
+    if isinstance(kernel, qpsvm.RBF):
+        others.append(outcome(8 * X + 1e6, y, qpsvm.RBF(kernel.gamma / 64), C))
+    if isinstance(kernel, qpsvm.Linear):
+        other_sets, other = outcome(1000 * X + 1e6, y, kernel, round(C * 1e-6, 12))
+        others.append((other_sets, [1e6 * v for v in other[:1]] + other[1:]))
+    for other_sets, other in others:
+        assert other_sets == sets
+        assert other == pytest.approx(numbers, rel=1e-8, abs=1e-8)
+
+
+@given(GRIDS, PRICES, KERNELS)
+def test_duplicating_every_row_halves_C(grid, C, kernel):
+    X, y, n = grid[:, :2], grid[:, 2], len(grid)
+    sets, numbers = outcome(X, y, kernel, C)
+    doubled_sets, doubled = outcome(np.tile(X, (2, 1)), np.tile(y, 2), kernel, C / 2)
+    assert doubled[: n + 1] == pytest.approx(numbers, rel=1e-8, abs=1e-8)
+    if sets:
+        assert doubled_sets[1][1] == sets[1][1] + [row + n for row in sets[1][1]]
+
+
+@pytest.mark.parametrize("exact", [True, False])
+@given(grid=GRIDS, C=PRICES.filter(np.isfinite), kernel=KERNELS)
+def test_the_optimal_set_against_plain_linear_programs(exact, grid, C, kernel):
+    X, y = grid[:, :2], grid[:, 2]
+    s = qpsvm.solve(qpsvm.KernelDual(X, y, kernel, C), "smo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(optimal_set, "UNASKED", optimal_set.UNASKED if exact else (0, 0))
+        found = optimal_set.optimal_set(s)
+    # Every optimum has the same Qα, the same Σα and the same balance, and only optima do.
+    B = np.vstack([kernel(X) * y, np.ones(len(y)), y])
+    low, high = (
+        np.array(
+            [
+                sign * linprog(sign * e, A_eq=B, b_eq=B @ s.alpha, bounds=(0, C)).fun
+                for e in np.eye(len(y))
+            ]
+        )
+        for sign in (1, -1)
+    )
+    assert found.always.tolist() == np.flatnonzero(low > 1e-6).tolist()
+    assert found.possible.tolist() == np.flatnonzero(high > 1e-6).tolist()
+    assert found.unique == (high - low < 1e-6).all()
