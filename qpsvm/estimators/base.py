@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from qpsvm.arrays import Array, Points, dense, positive, squared_norms
+from qpsvm.arrays import Array, Points, dense, positive, scale_gamma
 from qpsvm.errors import InputError
 from qpsvm.estimators.fitting import Fit, Route
 from qpsvm.formulations import Formulation
@@ -29,12 +29,15 @@ class Training:
     """What a certificate or a warm start needs. It holds the data, so it is never pickled."""
 
     problem: Callable[[int], Problem]  # by its number
-    fits: list[Fit]
+    fit: Fit
     tol: float
+    C: float
 
     @cached_property
     def certificates(self) -> tuple[Certificate, ...]:
-        return tuple(fit.certificate(self.problem(k), self.tol) for k, fit in enumerate(self.fits))
+        return tuple(
+            self.fit.certificate(p, self.problem(p), self.tol) for p in range(len(self.fit.b))
+        )
 
 
 class Machine(BaseEstimator):  # type: ignore[misc]
@@ -58,7 +61,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
 
     @property
     def certificate_(self) -> Certificate | tuple[Certificate, ...]:
-        """The KKT conditions at tol, checked from the data on first use; one per pair of classes."""
+        """The KKT conditions at tol, checked on first use; one for each pair of classes."""
         if "_training" not in vars(self):
             raise NotFittedError(
                 "A certificate needs the training data, which an unfitted or unpickled model does "
@@ -117,47 +120,46 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         tol, cache_size = positive(self.tol, "tol"), positive(self.cache_size, "cache_size")
         return Route(*self._forms, self.backend, tol, limit, cache_size)
 
-    def _earlier(self, count: int) -> list[Any]:
-        """The fits to start from."""
-        fits = self._training.fits if self.warm_start and "_training" in vars(self) else []
-        return fits if len(fits) == count else [None] * count
+    def _start(self, size: int, C: float) -> Array | None:
+        """The last fit's α for a warm start, scaled so that what was at its bound stays there."""
+        last = vars(self).get("_training") if self.warm_start else None
+        if last is None or len(last.fit.alpha) != size:
+            return None
+        return np.asarray(last.fit.alpha * (C / last.C if np.isfinite(C + last.C) else 1))
 
     def _fit_one(self, X: Points, kernel: Kernel, rows: Array, problem: Problem) -> None:
         """Fit a machine that has one problem, stated on these rows of X."""
-        fit = self._route().fit(problem, self._earlier(1)[0])
+        route, C = self._route(), problem.C.max()
+        fit = route.fit(problem, self._start(len(problem.C), C), route.aim(len(rows), problem.unit))
         coef = np.bincount(problem.index, problem.sign * fit.alpha)
         used = np.flatnonzero(coef)
         self._keep(
-            X, kernel, Training(lambda _: problem, [fit], self.tol), rows[used], coef[None, used]
+            X, kernel, Training(lambda _: problem, fit, route.tol, C), rows[used], coef[None, used]
         )
-        self.n_iter_, self.n_support_ = fit.iterations, np.array([len(used)], np.int32)
+        self.n_iter_, self.n_support_ = int(fit.iterations[0]), np.array([len(used)], np.int32)
 
     def _keep(
         self, X: Points, kernel: Kernel, training: Training, support: Array, dual_coef: Array
     ) -> None:
         """Set the fitted attributes as scikit-learn has them, sparse if X is."""
-        fits = training.fits
-        like_X = sparse.csr_matrix if sparse.issparse(X) else np.asarray
+        fit, like_X = training.fit, sparse.csr_matrix if sparse.issparse(X) else np.asarray
         self.kernel_, self.shape_fit_, self._training = kernel, X.shape, training
         self.support_ = support.astype(np.int32)
         self.support_vectors_ = (
             np.empty((0, 0)) if isinstance(kernel, Precomputed) else like_X(X[support])
         )
-        self.dual_coef_, self.intercept_ = like_X(dual_coef), np.array([fit.b for fit in fits])
-        self._centres, self._coef = kernel.centres(X, support), dual_coef[0]
-        if isinstance(kernel, VectorKernel):
-            self._centres = self.support_vectors_
+        self.dual_coef_, self.intercept_ = like_X(dual_coef), fit.b.copy()
+        on_vectors = isinstance(kernel, VectorKernel)
+        self._centres = self.support_vectors_ if on_vectors else kernel.centres(X, support)
+        self._coef = dual_coef[0]
         vars(self).pop("coef_", None)
-        if isinstance(kernel, Linear):
-            stack = sparse.vstack if sparse.issparse(X) else np.vstack
-            self.coef_ = stack([like_X(np.atleast_2d(fit.w)) for fit in fits])
-        shortfall = next((fit.shortfall for fit in fits if fit.shortfall), "")
-        self.fit_status_ = int(bool(shortfall))
-        if shortfall:
+        if fit.w is not None:
+            self.coef_ = like_X(fit.w)
+        self.fit_status_ = int(bool(fit.shortfall))
+        if fit.shortfall:
             advice = "Scale the features, lower C, or raise tol or max_iter."
-            warnings.warn(
-                f"The fit does not meet tol: {shortfall}. {advice}", ConvergenceWarning, 3
-            )
+            message = f"The fit does not meet tol: {fit.shortfall}. {advice}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     def _decisions(self, X: Any) -> Array:
         """f(x): a vector, or a column per pair of classes."""
@@ -208,17 +210,8 @@ def subset(X: Points, kernel: Kernel, rows: Array) -> Points:
 
 
 def _gamma(gamma: Any, X: Points, weights: Array) -> float:
-    """'scale' is 1 / (d · variance), with each row counted as often as its weight says."""
     if not isinstance(gamma, str):
         return positive(gamma, "gamma")
     if gamma not in ("scale", "auto"):
         raise InputError(f"gamma is {gamma!r}. Pass 'scale', 'auto' or a positive number.")
-    if gamma == "auto":
-        return float(1 / X.shape[1])
-    share = weights / (weights.sum() * X.shape[1])
-    mean = (share * np.ravel(X.sum(axis=1))).sum()
-    if sparse.issparse(X):
-        variance = (share * squared_norms(X)).sum() - mean**2
-    else:
-        variance = (share * squared_norms(X - mean)).sum()
-    return float(1 / (X.shape[1] * variance)) if variance > (1e-15 * mean) ** 2 else 1.0
+    return float(1 / X.shape[1]) if gamma == "auto" else scale_gamma(X, weights)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from qpsvm import backends
-from qpsvm.arrays import Array
+from qpsvm.arrays import Array, dense
 from qpsvm.backends import SMO, Backend, Claim, Settings
 from qpsvm.errors import SolverFailed
 from qpsvm.formulations import Formulation
@@ -22,25 +23,42 @@ _EXACT_POINTS, _EXACT_TOL = 100, 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    alpha: Array
-    b: float
-    w: Array | None  # for the linear kernel
-    iterations: int
-    shortfall: str  # why it does not meet tol, if it does not
-    largest_C: float
+    """The answers to one problem or several. Problem p has alpha[ends[p]:ends[p + 1]]."""
 
-    def start_for(self, problem: Problem) -> Array | None:
-        """This α as a start, scaled with C so that what was at its bound stays there."""
-        if len(self.alpha) != len(problem.C):
-            return None
-        return self.alpha * (
-            problem.C.max() / self.largest_C if np.isfinite(self.largest_C + problem.C.max()) else 1
+    alpha: Array
+    ends: Array
+    b: Array
+    w: Any  # a row per problem, for the linear kernel only
+    iterations: Array
+    shortfall: str = ""  # why it does not meet tol, if it does not
+
+    @classmethod
+    def single(
+        cls, problem: Problem, alpha: Array, b: float, w: Any, steps: int, shortfall: str
+    ) -> "Fit":
+        if not isinstance(problem.kernel, Linear):
+            w = None
+        else:
+            w = sparse.csr_array(w[None]) if sparse.issparse(problem.X) else w[None]
+        return cls(alpha, np.array([0, len(alpha)]), np.array([b]), w, np.array([steps]), shortfall)
+
+    @classmethod
+    def joined(cls, fits: list["Fit"]) -> "Fit":
+        stack = sparse.vstack if sparse.issparse(fits[0].w) else np.vstack
+        return cls(
+            alpha=np.concatenate([fit.alpha for fit in fits]),
+            ends=np.cumsum([0, *(len(fit.alpha) for fit in fits)]),
+            b=np.concatenate([fit.b for fit in fits]),
+            w=None if fits[0].w is None else stack([fit.w for fit in fits]),
+            iterations=np.concatenate([fit.iterations for fit in fits]),
+            shortfall=max(fit.shortfall for fit in fits),
         )
 
-    def certificate(self, problem: Problem, tol: float) -> Certificate:
+    def certificate(self, p: int, problem: Problem, tol: float) -> Certificate:
         require_convex(problem.dual)  # or the KKT conditions would prove nothing
-        answer = Candidate.of(problem, self.alpha, self.b, self.w)
-        return certify(answer.with_offset(self.b + answer.shift), tol / problem.unit)
+        w = None if self.w is None else dense(self.w[[p]])[0]
+        answer = Candidate.of(problem, self.alpha[self.ends[p] : self.ends[p + 1]], 0.0, w)
+        return certify(answer.with_offset(self.b[p] + answer.shift), tol / problem.unit)
 
 
 @dataclass(frozen=True)
@@ -52,44 +70,50 @@ class Route:
     max_iterations: int | None
     cache_size: float
 
-    def uses_smo(self, problem: Problem) -> bool:
-        if self.backend != "auto":
-            return isinstance(backends.get(self.backend), SMO)
-        # An interior point on the primal costs O(nd²), whatever C is.
-        n, d = len(problem.sign), problem.X.shape[-1]
-        tall = isinstance(problem.kernel, Linear) and n > 3000 + 30 * d and d <= 1000
-        return not tall or self.max_iterations is not None
+    @property
+    def smo(self) -> SMO | None:
+        """SMO, unless another backend was named."""
+        if self.backend in ("auto", "smo"):
+            return SMO(self.cache_size)
+        backend = backends.get(self.backend)
+        return backend if isinstance(backend, SMO) else None
 
-    def fit(self, problem: Problem, earlier: Fit | None = None) -> Fit:
-        if self.uses_smo(problem):
-            return self._by_smo(problem, earlier.start_for(problem) if earlier else None)
-        linear = isinstance(problem.kernel, Linear)
-        tall = linear and not problem.hard and problem.X.shape[0] > problem.X.shape[1]
-        formulation = (self.primal if tall else self.dual).of(problem)
+    def aim(self, points: int, unit: float = 1.0) -> float:
+        """The tolerance to ask SMO for, in a fit on so many points."""
+        exact = points <= _EXACT_POINTS and self.max_iterations is None
+        return min(self.tol, _EXACT_TOL * unit) if exact else self.tol
+
+    def fit(self, problem: Problem, start: Array | None, aim: float) -> Fit:
+        linear, (n, d) = (
+            isinstance(problem.kernel, Linear),
+            (len(problem.sign), problem.X.shape[-1]),
+        )
+        # An interior point on the primal costs O(nd²), whatever C is.
+        tall = linear and n > 3000 + 30 * d and d <= 1000 and self.max_iterations is None
+        if self.smo and not (tall and self.backend == "auto"):
+            return self._by_smo(self.smo, problem, start, aim)
+        formulation = (self.primal if linear and n > d and not problem.hard else self.dual).of(
+            problem
+        )
         backend = "cvxopt" if self.backend == "auto" else self.backend
         s = solve(formulation, backend, tol=self.tol / problem.unit, time_limit=np.inf)
         shortfall = "" if s.optimal else s.run.note
-        w = s.w if linear else None
-        return Fit(s.alpha, s.b, w, s.run.iterations or 0, shortfall, problem.C.max())
+        return Fit.single(problem, s.alpha, s.b, s.w, s.run.iterations or 0, shortfall)
 
-    def _by_smo(self, problem: Problem, start: Array | None) -> Fit:
-        """Straight to the backend: its own test is the estimators' meaning of tol."""
+    def _by_smo(self, smo: SMO, problem: Problem, start: Array | None, aim: float) -> Fit:
+        """Straight to the backend, whose own test is what tol means to an estimator."""
         require_separable(problem)
-        linear = isinstance(problem.kernel, Linear)
+        linear, steps = isinstance(problem.kernel, Linear), 0
         qp = problem.dual if linear else problem.stated_dual()
-        smo: Any = self.backend if isinstance(self.backend, SMO) else SMO(self.cache_size)
-        tolerances, steps = [self.tol], 0
-        if problem.X.shape[0] <= _EXACT_POINTS and self.max_iterations is None:
-            tolerances.insert(0, min(self.tol, _EXACT_TOL * problem.unit))
-        for tol in tolerances:
+        for tol in sorted({aim, self.tol}):  # missing the finer aim is no failure
             answer = smo.solve(qp, Settings(tol, max_iterations=self.max_iterations, start=start))
-            if answer.point is None or not answer.point.finite:
+            if (point := answer.point) is None or not point.finite:
                 raise SolverFailed(f"smo failed: {answer.message}. Rescale the data.")
-            start, steps = answer.point.x, steps + answer.iterations
+            start, steps = point.x, steps + (answer.iterations or 0)
             if answer.claim == Claim.OPTIMAL:
                 break
-        alpha, b, w = answer.point.x, float(answer.point.nu[0]), None
+        b, w = float(point.nu[0]), None
         if linear:
-            w = problem.features.T @ problem.Q.coefficients(alpha)
+            w = problem.features.T @ problem.Q.coefficients(point.x)
             b -= float(w @ problem.origin)
-        return Fit(alpha, b, w, max(steps, 1), answer.message, problem.C.max())
+        return Fit.single(problem, point.x, b, w, steps, answer.message)

@@ -12,7 +12,7 @@ from qpsvm.formulations.one_class import OneClassDual, OneClassPrimal, one_class
 
 
 class OneClassSVM(OutlierMixin, Machine):  # type: ignore[misc]
-    """scikit-learn's OneClassSVM, with `kernel`, `backend`, `warm_start`, `certificate_` as `SVC`."""
+    """scikit-learn's OneClassSVM, with the additions that `SVC` has to its own."""
 
     _forms = OneClassPrimal, OneClassDual
 

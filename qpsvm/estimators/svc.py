@@ -1,29 +1,22 @@
 """Classification: one machine for two classes, and one for each pair of more."""
 
-import logging
-from functools import cache
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from qpsvm.arrays import Array, Points
+from qpsvm.arrays import Array, Points, positive
 from qpsvm.backends import Backend
 from qpsvm.datasets import listed
 from qpsvm.errors import InputError
-from qpsvm.estimators.base import Machine, Training, input_errors, subset, targets
-from qpsvm.estimators.fitting import Fit
-from qpsvm.files.model import Model
+from qpsvm.estimators.base import Machine, Training, input_errors, targets
+from qpsvm.estimators.pairs import Pairs
+from qpsvm.files.model import winners
 from qpsvm.formulations import KernelDual, SoftMarginPrimal
-from qpsvm.kernels import Kernel, Linear, Precomputed
-from qpsvm.kernels.threads import share
-from qpsvm.kernels.vector import VectorKernel
-from qpsvm.solution import Problem, classification
+from qpsvm.kernels import Kernel
 
 
 class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
@@ -100,46 +93,15 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
 
     def _fit_pairs(self, X: Points, codes: Array, weights: Array, kernel: Kernel) -> None:
         """`codes` number the classes from 0; rows with −1 are left out."""
-        k, route, C = codes.max() + 1, self._route(), self.C
-        members = [np.flatnonzero(codes == code) for code in range(k)]
-        # As in scikit-learn, f > 0 means the later of two classes, but the earlier of a pair.
-        pairs = list(combinations(range(k), 2)) if k > 2 else [(1, 0)]
-        rows = [np.sort(np.concatenate([members[i], members[j]])) for i, j in pairs]
-        points, inner = (X.copy(), kernel) if k > 2 else (X, kernel)
-        cheap = isinstance(kernel, VectorKernel | Precomputed)
-        if k > 2 and not cheap and 8 * len(codes) ** 2 <= route.cache_size * 2**20:
-            points, inner = kernel(X), Precomputed()  # the pairs share every kernel value
-
-        def problem(p: int) -> Problem:
-            part, side = subset(points, inner, rows[p]), codes[rows[p]] == pairs[p][0]
-            return classification(part, side, inner, C, weights[rows[p]])
-
-        def fit(p: int) -> Fit:
-            if k > 2:
-                logging.getLogger("qpsvm").info("Fitting pair %d of %d", p + 1, len(pairs))
-            return route.fit(stated(p), earlier[p])
-
-        stated, earlier = problem if k > 2 else cache(problem), self._earlier(len(pairs))
-        # Large pairs share the cores within a fit, and tiny ones would only queue for the GIL.
-        side_by_side = cheap and self.backend in ("auto", "smo") and 400 < 2 * len(codes) / k < 4000
-        numbers = range(len(pairs))
-        fits = share(fit, numbers) if side_by_side else [fit(p) for p in numbers]
-
-        # A point of class i keeps its coefficient against class j in row j, or j − 1 if j > i.
-        table = np.zeros((k - 1, len(codes)))
-        for (i, j), part, result in zip(pairs, rows, fits, strict=True):
-            own = codes[part]
-            rival = i + j - own
-            table[rival - (rival > own), part] = np.where(own == i, result.alpha, 0 - result.alpha)
-        used = table.any(axis=0)
-        by_class = [member[used[member]] for member in members]
-        support = np.concatenate(by_class)
-        self._keep(X, kernel, Training(stated, fits, route.tol), support, table[:, support])
-        self.n_support_ = np.array([len(member) for member in by_class], np.int32)
-        self.n_iter_ = np.array([result.iterations for result in fits], np.int32)
-        if k > 2:
-            coef = _by_pair(table[:, support], codes[support])
-            self._coef = coef if isinstance(kernel, VectorKernel) else coef.toarray()
+        route, C = self._route(), positive(self.C, "C", infinite=True)
+        pairs = Pairs(X, codes, weights, kernel, C)
+        fit = pairs.fit(route, self._start(len(pairs.points), C))
+        support, dual_coef = pairs.dual_coef(fit.alpha)
+        self._keep(X, kernel, Training(pairs.problem, fit, route.tol, C), support, dual_coef)
+        self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
+        self.n_iter_ = fit.iterations.astype(np.int32)
+        if pairs.k > 2:
+            self._coef = pairs.by_pair(support, dual_coef)
 
     def _probable(self) -> bool:
         return bool(self.probability) and self.probability != "deprecated"
@@ -190,12 +152,10 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         if getattr(self, "calibration_", None) is not None:
             return np.asarray(self.classes_[self._probabilities(X).argmax(axis=1)])
         f = self._decisions(X)
-        if f.ndim == 1:
-            return np.asarray(self.classes_[(f > 0).astype(int)])
-        if self.break_ties and self.multi_class == "vote":
+        if f.ndim > 1 and self.break_ties and self.multi_class == "vote":
             return np.asarray(self.classes_[self._scores(f).argmax(axis=1)])
-        nothing = np.empty((0, 1)), np.empty((0, f.shape[1]))
-        return Model(self.multi_class, Linear(), *nothing, self.intercept_, self.classes_).decide(f)
+        rule = "binary" if f.ndim == 1 else self.multi_class
+        return np.asarray(self.classes_[winners(rule, len(self.classes_), f)])
 
     def _probabilities(self, X: Any) -> Array:
         scores = self._scores(self._decisions(X))
@@ -211,14 +171,3 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
     @available_if(_probable)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         return np.asarray(np.log(self._probabilities(X)))
-
-
-def _by_pair(dual_coef: Array, owner: Array) -> Any:
-    """scikit-learn's k − 1 rows of coefficients as a sparse matrix with a column per pair."""
-    k = len(dual_coef) + 1
-    pair = np.zeros((k, k), int)
-    pair[np.triu_indices(k, 1)] = np.arange(k * (k - 1) // 2)
-    columns = (pair + pair.T)[~np.eye(k, dtype=bool)].reshape(k, k - 1)
-    vector, row = np.nonzero(dual_coef.T)
-    entries = dual_coef[row, vector], (vector, columns[owner[vector], row])
-    return sparse.csr_array(entries, shape=(len(owner), pair.max() + 1))

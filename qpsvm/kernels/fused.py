@@ -92,9 +92,12 @@ class Fused:
         return out
 
     def rounding(self, dtype: Any) -> tuple[float, Array]:
-        """A bound on |K|, and for each centre a bound on the error of its column in dtype."""
+        """A bound on |K|, and for each centre a bound on the error of its column in dtype.
+
+        The roundings within one dot product are taken to add up as √count (Higham and Mary, 2019).
+        """
         kind, gamma, coef0, degree = self.formula
-        norms, unit = self.Z[3], np.finfo(dtype).eps / 2 * (np.diff(self.Z[0]) + 8)
+        norms, unit = self.Z[3], np.finfo(dtype).eps / 2 * (np.sqrt(np.diff(self.Z[0])) + 8)
         if not max(norms.max(), gamma, 1 / gamma) < np.finfo(dtype).max ** 0.5:
             return np.inf, np.full(len(norms), np.inf)
         if kind == loops.RBF:

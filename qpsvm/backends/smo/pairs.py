@@ -79,9 +79,9 @@ def gather(K, slots, places, block):
 
 
 @compiled
-def combine(K, slots, places, coef, total):
-    """total += coef @ K[slots][:, places], in float64."""
+def combine(K, slots, coef, first, total):
+    """total += coef @ K[slots, first:], in float64."""
     for r, slot in enumerate(slots):
-        row, weight = K[slot], coef[r]
-        for c, place in enumerate(places):
-            total[c] += weight * row[place]
+        row, weight = K[slot, first:], coef[r]
+        for c in range(len(total)):
+            total[c] += weight * row[c]

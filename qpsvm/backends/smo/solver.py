@@ -59,7 +59,7 @@ class Solver:
             violation = at.violation()
             noise = 4 * EPS * (abs(at.beta) * (abs(at.pull) + self.unit)).sum()
             idle = 0 if violation < least / 2 or self._gain(beta, pull) > noise else idle + 1
-            if idle > 1 and self.stages.source.dtype == np.float64:
+            if stages.source.dtype == np.float64 and (idle > 1 or violation <= self._floor()):
                 return STALLED
             if patience > 1e7 + 3e3 * n:
                 return CRAWLING
@@ -68,6 +68,10 @@ class Solver:
     def _gain(self, beta: Array, pull: Array) -> float:
         """How far the objective has fallen since then. The trapezoid is exact on a parabola."""
         return float(((self.at.beta - beta) * (self.at.pull + pull)).sum() / 2)
+
+    def _floor(self) -> float:
+        """How far rounding alone can move the pull."""
+        return float(EPS * (self.qp.P.magnitude(self.at.x).max() + self.unit))
 
     def _pair_steps(self, until: int) -> bool:
         """Step until tol holds in float64, or the count is up. Returns whether it holds."""
@@ -134,7 +138,7 @@ class Solver:
                 at.refresh()
                 holds, at.pull = at.violation() <= self.tol, pull
                 return "" if holds else STALLED
-            if not gain >= 0:  # possible only by rounding, or where P is indefinite
+            if not gain >= -self._floor() * abs(at.beta - beta).sum():  # P must be indefinite
                 at.beta, at.pull = beta, pull
                 break
             self.stages.source, self.inexact[:] = self.stages.source.in_float64(), False

@@ -8,7 +8,7 @@ from qpsvm.arrays import Array, frozen
 from qpsvm.backends.smo.pairs import combine, gather
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.fused import blank
-from qpsvm.kernels.threads import cores, share
+from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.qp import Gram, Hessian
 
@@ -57,15 +57,11 @@ class Stored(Source):
         return block
 
     def product(self, rows: Array, columns: Array, coef: Array) -> Array:
-        total, slots, places = (
-            np.zeros(len(rows)),
-            self.slots[columns],
-            self.places[rows].astype(np.uint32),
-        )
-        step = max(1024, 2**19 // max(1, len(columns)), len(rows) // (2 * cores()) + 1)
-        parts = [slice(at, at + step) for at in range(0, len(rows), step)]
-        share(lambda part: combine(self.K, slots, places[part], coef, total[part]), parts)
-        return total
+        total, slots = np.zeros(self.places.max() + 1), self.slots[columns]
+        step = max(2048, 2**20 // max(1, len(columns)))
+        parts = range(0, len(total), step)
+        share(lambda at: combine(self.K, slots, coef, at, total[at : at + step]), parts)
+        return np.asarray(total[self.places[rows]])
 
 
 class Cached(Stored):

@@ -60,7 +60,7 @@ class Stages:
     def _stage(self, active: Array, goal: float, max_steps: int) -> bool:
         """Rounds on the active variables. Returns whether any of them moved."""
         at, before, size = self.at, self.at.beta[active], self.source.block_size
-        kept, steps, whole = active[:0], self.steps, len(active) <= size
+        kept, steps, whole = active[:0], self.steps, len(active) <= 2 * size
         while self.steps < max_steps and time.monotonic() < self.deadline:
             sides, up, down = at.sides(active)
             if not (violation := up + down) > goal and self.steps > steps:

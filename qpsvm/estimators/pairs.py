@@ -1,0 +1,117 @@
+"""One-vs-one: the two-class problem of every pair of classes, and how best to solve them all."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arrays import Array, Points, dense
+from qpsvm.estimators.base import subset
+from qpsvm.estimators.fitting import Fit, Route
+from qpsvm.files.model import pairwise
+from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.kernels.threads import share
+from qpsvm.kernels.vector import VectorKernel
+from qpsvm.solution import Problem, classification
+
+
+class Pairs:
+    """A point has a variable against each of the k − 1 other classes. They are listed pair by pair.
+
+    As in scikit-learn, f > 0 means the later of two classes, but with more the earlier of a pair.
+    """
+
+    def __init__(self, X: Points, codes: Array, weights: Array, kernel: Kernel, C: float) -> None:
+        self.X, self.codes, self.weights, self.kernel, self.C = X, codes, weights, kernel, C
+        self.k = k = int(codes.max()) + 1
+        self.rows = np.flatnonzero(codes >= 0)
+        own, place = codes[self.rows, None], np.arange(k - 1)
+        rival = place + (place >= own)
+        i, j = np.minimum(own, rival), np.maximum(own, rival)
+        self.pair = i * (2 * k - i - 3) // 2 + j - 1
+        self.order = self.pair.argsort(axis=None, kind="stable")
+        self.points = self.rows[self.order // (k - 1)]
+        self.sign = np.where((own < rival) == (k > 2), 1.0, -1.0).ravel()[self.order]
+        self.ends = self.pair.ravel()[self.order].searchsorted(np.arange(k * (k - 1) // 2 + 1))
+        self._only: Problem | None = None
+
+    def problem(self, p: int) -> Problem:
+        if self._only:
+            return self._only
+        span = slice(self.ends[p], self.ends[p + 1])
+        part, weights = (
+            subset(self.X, self.kernel, self.points[span]),
+            self.weights[self.points[span]],
+        )
+        return classification(part, self.sign[span], self.kernel, self.C, weights)
+
+    def fit(self, route: Route, start: Array | None) -> Fit:
+        """Solve every pair. From then on `problem` no longer depends on the caller's array."""
+        count, on_vectors = len(self.ends) - 1, isinstance(self.kernel, VectorKernel)
+        size, aim = len(self.points) / count, route.aim(len(self.rows))
+        gram_fits = 8 * self.X.shape[0] ** 2 <= route.cache_size * 2**20
+        small = gram_fits and (self.ends[1:] - self.ends[:-1]).max() <= 600
+        if count > 1 or small:
+            self.X = self.X.copy()
+        if small and route.smo and route.max_iterations is None and np.inf > self.C:
+            if isinstance(self.kernel, VectorKernel) and (fit := self._at_once(self.kernel, aim)):
+                if not fit.shortfall:
+                    return fit
+                start = fit.alpha
+        if count == 1:
+            self._only, self.X = self.problem(0), None
+        elif gram_fits and not on_vectors and not isinstance(self.kernel, Precomputed):
+            self.X, self.kernel = self.kernel(self.X), Precomputed()  # the pairs share every value
+
+        def fit_pair(p: int) -> Fit:
+            if count > 1:
+                logging.getLogger("qpsvm").info("Fitting pair %d of %d", p + 1, count)
+            own = None if start is None else start[self.ends[p] : self.ends[p + 1]]
+            return route.fit(self.problem(p), own, aim)
+
+        # A large pair shares the cores within its own fit.
+        side_by_side = on_vectors and route.smo and size < 3000
+        numbers = range(count)
+        return Fit.joined(
+            share(fit_pair, numbers) if side_by_side else list(map(fit_pair, numbers))
+        )
+
+    def _at_once(self, kernel: VectorKernel, tol: float) -> Fit | None:
+        """All pairs from one Gram matrix, in one compiled call; None if its values overflow."""
+        from qpsvm.backends.smo.batch import solve_batch
+
+        X, every = self.X, np.arange(self.X.shape[0])
+        with np.errstate(all="ignore"):
+            if len(every) ** 2 * (X.shape[1] + 16) < 10**5 and not sparse.issparse(X):
+                K = kernel.matrix(X, X)
+            else:
+                K = kernel.fused(X).block(every, every, np.float64)
+        if not abs(K.diagonal()).max() < 1e100:
+            return None
+        bound, beta = self.sign * self.C * self.weights[self.points], np.zeros(len(self.sign))
+        box = np.minimum(bound, 0), np.maximum(bound, 0)
+        b, steps, met = solve_batch(K, self.points, self.ends, beta, self.sign, box, tol)
+        alpha, w = abs(beta), None
+        if isinstance(kernel, Linear):
+            support, dual_coef = self.dual_coef(alpha)
+            w = self.by_pair(support, dual_coef).T @ X[support]
+            w = sparse.csr_array(w) if sparse.issparse(X) else dense(w)
+        return Fit(alpha, self.ends, b, w, steps, "" if met else "it needs the whole solver")
+
+    def dual_coef(self, alpha: Array) -> tuple[Array, Array]:
+        """scikit-learn's `support_`, grouped by class, and its k − 1 rows of `dual_coef_`."""
+        table = np.empty(self.pair.shape)
+        table.ravel()[self.order] = self.sign * alpha + 0.0
+        used = np.flatnonzero(table.any(axis=1))
+        used = used[self.codes[self.rows[used]].argsort(kind="stable")]
+        return self.rows[used], np.ascontiguousarray(table[used].T)
+
+    def by_pair(self, support: Array, dual_coef: Array) -> Any:
+        """The same coefficients with a column per pair; sparse where that is worth its set-up."""
+        shape = len(support), len(self.ends) - 1
+        if shape[0] * shape[1] > 2**16 and isinstance(self.kernel, VectorKernel):
+            return pairwise(dual_coef, np.bincount(self.codes[support], minlength=self.k))
+        coef = np.zeros(shape)
+        coef[np.arange(shape[0])[:, None], self.pair[self.rows.searchsorted(support)]] = dual_coef.T
+        return coef
