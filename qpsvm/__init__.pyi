@@ -48,6 +48,7 @@ from .kernels.strings import Spectrum as Spectrum
 from .kernels.validity import check_kernel as check_kernel
 from .plots import plot_margin as plot_margin
 from .qp import QP as QP
+from .report import write_report as write_report
 from .solution import Certificate as Certificate
 from .solution import Solution as Solution
 from .solving import solve as solve
