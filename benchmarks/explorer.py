@@ -42,7 +42,7 @@ def drag(page):
 
 def measure(page):
     page.evaluate(STOPWATCH)
-    print(f"{'median / 95th percentile':28}")
+    print("median / 95th percentile")
     for kernel, formulation in MODELS:
         page.select_option("[name=kernel]", kernel)
         page.select_option("[name=formulation]", formulation)
@@ -58,7 +58,9 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                browser = playwright.chromium.launch(
+                    executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+                )
                 page = browser.new_page(viewport={"width": 1366, "height": 768})
                 page.goto(re.search(r"http\S+", server.stdout.readline())[0])
                 page.locator("#status[data-state=optimal]").wait_for()

@@ -5,8 +5,9 @@ import os
 import webbrowser
 from threading import Thread
 
-from qpsvm.cli.data import DataOptions, load
+from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import Form, ModelOptions
+from qpsvm.errors import InputError
 
 
 def explore(
@@ -41,10 +42,14 @@ def explore(
     no_browser
         Print the address without opening it.
     """
+    if model.model != "svc":
+        raise InputError(
+            f"The explorer has only the usual classifier. Leave out --model {model.model}."
+        )
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # at this size threads only hinder the browser
     from qpsvm.explorer import scene, server
 
-    shown = scene.drawable(load(source, data))
+    shown = scene.drawable(model.load(source, data))
     start = scene.opening(model.formulation(shown, formulation), backend)
     with server.listen(port) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"

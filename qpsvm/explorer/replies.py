@@ -1,5 +1,6 @@
 """What the server answers to a scene: a frame to draw, the verdict, or a file."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -107,7 +108,7 @@ def export(scene: Scene, kind: str) -> bytes:
 def read_upload(name: str, content: bytes) -> dict[str, Any]:
     """A file that the user opened on the page. Its name tells the reader the format."""
     with TemporaryDirectory() as folder:
-        path = Path(folder, "data" + "".join(Path(name).suffixes[-2:]))
+        path = Path(folder, "data" + re.findall(r"(?:\.\w{1,12}){0,2}\Z", name)[0])
         path.write_bytes(content)
         try:
             return page_data(drawable(files.read(path))) | {"name": name}

@@ -2,13 +2,14 @@
 
 import os
 import socket
+from asyncio import CancelledError
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import uvicorn
-from anyio import CapacityLimiter, to_process, to_thread
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -20,7 +21,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qpsvm import datasets
-from qpsvm.errors import InputError, QPSVMError
+from qpsvm.errors import InputError, QPSVMError, SolverFailed
 from qpsvm.explorer import replies
 from qpsvm.explorer.scene import Scene, drawable, page_data
 from qpsvm.text import json_ready
@@ -81,7 +82,10 @@ def create_app(opening: dict[str, Any]) -> Starlette:
         return await to_thread.run_sync(job, *arguments, limiter=quick)
 
     async def aside(job: Callable[..., Any], *arguments: Any) -> Any:
-        return await to_process.run_sync(job, *arguments, limiter=slow, cancellable=True)
+        try:
+            return await to_process.run_sync(job, *arguments, limiter=slow, cancellable=True)
+        except (CancelledError, KeyboardInterrupt, BrokenWorkerProcess):  # Ctrl-C, or a crash
+            raise SolverFailed("The work was stopped before it ended. Try again.") from None
 
     async def start(request: Request) -> Response:
         return JSONResponse(opening)
@@ -137,6 +141,8 @@ def listen(port: int) -> socket.socket:
 
 def serve(app: Starlette, listener: socket.socket) -> None:
     """Run until Ctrl-C."""
-    config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off")
+    config = uvicorn.Config(
+        app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1
+    )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

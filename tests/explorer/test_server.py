@@ -189,6 +189,11 @@ def test_exported_data_read_back_unchanged():
     assert json.loads(json.dumps(back)) == sent["data"] | {"name": "mine.csv"}
 
 
+@pytest.mark.parametrize("name", ["../a.csv", "a." + "x" * 300, "a.\0"], ids=range(3))
+def test_the_name_of_an_upload_is_no_path(name):
+    assert replies.read_upload(name, b"x,y\n0.5,a\n1.5,b\n")["name"] == name
+
+
 def test_the_figure_of_inseparable_data_is_their_witness():
     from matplotlib.image import imread
 
@@ -210,6 +215,7 @@ def test_of_many_features_the_first_two_are_shown_and_it_says_so():
         ("iris", "--classes"),
         ("breast-cancer", "takes 500"),
         ("--backend none", "Use cvxopt"),
+        ("--model svr", "usual classifier"),
         ("--port 70000", "no port"),
     ],
 )

@@ -23,7 +23,7 @@ def words(comparison):
 def test_the_command_writes_a_page_that_works_offline(visit, tmp_path):
     source, path = tmp_path / "a&b.csv", tmp_path / "report.html"
     source.write_text("50%,kind\n1,<b>\n2,<b>\n4,$x_1$\n5,$x_1$\n6,<b>\n")
-    options = "--header 1 --kernel poly -C 100 --exact --backends cvxopt,smo --report"
+    options = "--label kind --kernel poly -C 100 --exact --backends cvxopt,smo --report"
     assert main(["compare", str(source), *options.split(), str(path)]) == 0
 
     page = visit(path.as_uri(), offline=True)

@@ -6,7 +6,7 @@ const MARKS = { optimal: "✓", faulty: "✗", inaccurate: "≈", infeasible: "�
 const LEGENDS = {
   α: "Solid line: f = 0. Dashed: f = ±1. Rings: 0 < α < C, growing with α. Squares: α = C.",
   λ: "Not separable: weighted by λ, the ringed points of either class average to one and the same point in feature space.",
-  d: "Not convex: moving α by the weights d keeps Σαᵢyᵢ = 0, and the objective curves the wrong way.",
+  d: "Not convex: moving α by the weights d (the largest are ringed) keeps Σαᵢyᵢ = 0, and the objective curves the wrong way.",
 };
 
 function fillTable(table, header, rows) {

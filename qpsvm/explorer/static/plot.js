@@ -34,7 +34,7 @@ export function drawShapes(view, { shapes = {} }) {
 
 // `frame.points` are the points as they were sent, so a ring never lands on another row.
 export function drawPoints(view, points, frame, selected) {
-  const r = 0.36 * view.rem;
+  const r = Math.min(0.36 * view.rem, view.width / 85);
   const markers = points.map((point) => {
     const [x, y] = view.pixel(point.x);
     return point.y > 0
@@ -72,12 +72,15 @@ function square(x, y, half) {
   return { x: x - half, y: y - half, width: 2 * half, height: 2 * half };
 }
 
-function ringsOf(view, { weights = [], points }, r) {
-  const largest = Math.max(...weights.map(Math.abs));
+function ringsOf(view, { weights = [], points, status }, r) {
+  const sizes = weights.map(Math.abs).sort((a, b) => b - a);
+  const largest = sizes[0];
+  // A direction of negative curvature moves nearly every α, so only its main entries get a ring.
+  const least = status === "nonconvex" ? (sizes[7] ?? 0) : 0;
   return weights.flatMap((weight, row) => {
     const [x, y] = view.pixel(points[row].x);
     const radius = r * (1.6 + 0.9 * Math.sqrt(Math.abs(weight) / largest));
-    return weight ? [{ row, point: points[row], x, y, radius, weight }] : [];
+    return weight && Math.abs(weight) >= least ? [{ row, point: points[row], x, y, radius, weight }] : [];
   });
 }
 
