@@ -60,13 +60,14 @@ def predict(
         files.check_output(output, [model, source])
     fitted = files.load_model(model)
     rows = read_for(fitted, source, label=label, features=features, classes=classes, **asdict(form))
-    fitted, used = fitted.widened(rows.X.shape[1]), rows.complete
+    used = rows.complete
     print(
         "\n  ".join([f"{fitted}.\nRead {count(len(used), 'row')}.", *rows.notes]), file=sys.stderr
     )
 
+    X = rows.X if used.all() else rows.X[used]
     wanted = fitted.task in ("binary", "one-class") or (decisions and fitted.coef.ndim == 2)
-    predicted, values = _in_blocks(fitted, rows.X if used.all() else rows.X[used], wanted)
+    predicted, values = _in_blocks(fitted.widened(X.shape[1]), X, wanted)
     table: dict[str, Any] = {} if rows.lines is None else {"line": rows.lines}
     found = {"prediction": predicted} | dict(zip(fitted.outputs, values.T, strict=False))
     for name, column in found.items():

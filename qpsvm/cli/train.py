@@ -106,20 +106,30 @@ def _fit_pairs(
     data: "Dataset", model: ModelOptions, backend: str, limits: dict[str, Any]
 ) -> tuple[Any, list[Any], float]:
     import numpy as np
+    from scipy import sparse
 
     from qpsvm.files.fitted import as_model, from_pairs
+    from qpsvm.kernels.threads import share
 
     pairs = list(combinations(data.classes.tolist(), 2))
-    machines, support, runs, objective = [], [], [], 0.0
-    for number, pair in enumerate(pairs, 1):
-        rows = np.flatnonzero(np.isin(data.y, pair))
+    if sparse.issparse(data.X) and 2 * data.X.nnz > math.prod(data.X.shape):
+        data = replace(data, X=data.X.toarray())  # no larger, and quicker to cut up
+
+    def fit(number: int) -> tuple[Any, ...]:
+        logging.getLogger("qpsvm").info("Fitting pair %d of %d", number + 1, len(pairs))
+        one, other = pairs[number]
+        rows = np.flatnonzero((data.y == one) | (data.y == other))
         try:
-            solution = _fit(replace(data.rows(rows), positive=pair[0]), model, backend, limits)
+            solution = _fit(replace(data.rows(rows), positive=one), model, backend, limits)
         except NotSeparable as error:
-            raise NotSeparable(f"{pair[0]} against {pair[1]}: {error}", error.witness) from None
-        logging.getLogger("qpsvm").info("Fitted pair %d of %d", number, len(pairs))
-        machines.append(as_model(solution))
-        support.append(rows[solution.support])
-        runs.append(solution.run)
-        objective += solution.objective
-    return from_pairs(machines, support, data), runs, objective
+            error.args = (f"Among the rows of {one} and {other}: {error}",)
+            raise
+        return as_model(solution), rows[solution.support], solution.run, solution.objective
+
+    # Only SMO frees the GIL. Large pairs share the cores within a fit.
+    smo = backend == "smo" or (backend == "auto" and model.kernel != "linear")
+    side_by_side = smo and not model.hard and 400 < 2 * len(data.y) / len(data.classes) < 4000
+    numbers = range(len(pairs))
+    fits = share(fit, numbers) if side_by_side else map(fit, numbers)
+    machines, support, runs, objectives = zip(*fits, strict=True)
+    return from_pairs(machines, support, data), list(runs), sum(objectives)
