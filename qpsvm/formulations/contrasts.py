@@ -85,7 +85,7 @@ class _PairGram(Gram):
         """Two near points have a short difference, but it is rounded at their own length."""
         base, X = self.kernel.base, self.kernel.X
         lengths = np.sqrt(abs(base.diagonal(X)))[self.X % X.shape[0]].sum(axis=1)
-        return np.maximum(super().magnitude(x), lengths * (lengths @ abs(x)))
+        return np.asarray(np.maximum(super().magnitude(x), lengths * (lengths @ abs(x))))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

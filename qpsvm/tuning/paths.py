@@ -7,7 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from qpsvm.arrays import Array, Points, dense, shifted
-from qpsvm.backends import CVXOPT, SMO, Claim, Settings
+from qpsvm.backends import Claim, Settings
+from qpsvm.backends.cvxopt import CVXOPT
+from qpsvm.backends.smo import SMO
 from qpsvm.datasets import Dataset
 from qpsvm.errors import TooLarge
 from qpsvm.formulations import Formulation, SoftMarginPrimal

@@ -1,9 +1,9 @@
-"""Running a search's units through joblib, on this machine or on a Dask cluster."""
+"""Running a search's units: through joblib on this machine, or on a Dask cluster."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import TypeAlias
 
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError, SolverFailed
@@ -11,56 +11,64 @@ from qpsvm.kernels import Kernel
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.tuning.paths import Folds
 
+Units: TypeAlias = Sequence[tuple[int, Kernel, Array]]
+
 _BAR = 20
 # Threads start at once and share the data, but Python's lock lets only about this many work.
 _MOST_THREADS = 4
+_CONNECT_SECONDS, _WORKER_SECONDS = 5, 60
 
 
-def run(
-    folds: Folds, units: Sequence[tuple[int, Kernel, Array]], jobs: int, scheduler: str | None
-) -> list[Array]:
+def run(folds: Folds, units: Units, jobs: int, scheduler: str | None) -> list[Array]:
     """`folds.losses(*unit)` for each unit, in order."""
-    from joblib import Parallel, delayed, effective_n_jobs
-    from threadpoolctl import threadpool_limits
-
     if not (isinstance(jobs, int) and jobs):
         raise InputError(f"jobs is {jobs!r}. Pass a number of workers, or -1 for all cores.")
-    compiled = all(isinstance(kernel, VectorKernel) for _, kernel, _ in units)
-    threads = len(folds.fold) <= 500 or (compiled and effective_n_jobs(jobs) <= _MOST_THREADS)
+    source = _on_cluster(folds, units, scheduler) if scheduler else _here(folds, units, jobs)
     results: list[Array] = []
-    with ExitStack() as stack:
-        stack.callback(folds.abandoned.append, True)
-        stack.enter_context(threadpool_limits(1 if jobs != 1 else None))
-        shared = stack.enter_context(_cluster(scheduler, folds)) if scheduler else folds
-        prefer = "threads" if threads else "processes"
-        parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
-        for result in parallel(delayed(Folds.losses)(shared, *unit) for unit in units):
+    with closing(source):
+        for result in source:
             results.append(result)
             bar = ("█" * (_BAR * len(results) // len(units))).ljust(_BAR, "░")
             logging.getLogger("qpsvm").info("Tuning %s %d of %d", bar, len(results), len(units))
     return results
 
 
-@contextmanager
-def _cluster(address: str, folds: Folds) -> Iterator[Any]:
-    """Send joblib's work to this scheduler. Yields what stands for `folds` there."""
-    from joblib import parallel_config
+def _here(folds: Folds, units: Units, jobs: int) -> Generator[Array, None, None]:
+    from joblib import Parallel, delayed, effective_n_jobs
+    from threadpoolctl import threadpool_limits
 
+    compiled = all(isinstance(kernel, VectorKernel) for _, kernel, _ in units)
+    threads = len(folds.fold) <= 500 or (compiled and effective_n_jobs(jobs) <= _MOST_THREADS)
+    prefer = "threads" if threads else "processes"
     try:
-        from distributed import Client
+        with threadpool_limits(1 if jobs != 1 else None):
+            parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
+            yield from parallel(delayed(Folds.losses)(folds, *unit) for unit in units)
+    finally:
+        folds.abandoned.append(True)
+
+
+def _on_cluster(folds: Folds, units: Units, address: str) -> Generator[Array, None, None]:
+    """Not through joblib's Dask backend, which scatters the data: those die with their worker."""
+    try:
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("A scheduler needs Dask. Run: pip install 'qpsvm[cluster]'") from None
+    from concurrent.futures import CancelledError
+
     try:
-        client = Client(address, timeout=5, set_as_default=False)
-    except (OSError, ValueError) as error:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
         raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Pass its address as "
-            "tcp://HOST:PORT."
+            f"No Dask scheduler answers at {address}. Pass its address as tcp://HOST:PORT."
         ) from None
-    with client, parallel_config(backend="dask", client=client):
+    with client:
+        shared = client.submit(lambda: folds, pure=False)  # a task's result can be made again
+        futures = [client.submit(Folds.losses, shared, *unit, pure=False) for unit in units]
         try:
-            # joblib would scatter the data, and scattered data die with their worker. The result
-            # of a task is made again.
-            yield client.submit(lambda: folds, pure=False)
-        except TimeoutError:
-            raise SolverFailed(f"The cluster at {address} has no worker. Start one.") from None
+            client.wait_for_workers(1, _WORKER_SECONDS)
+            yield from (future.result() for future in futures)
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise SolverFailed(
+                f"The cluster at {address} did not finish the search. Check its workers. {error}"
+            ) from None

@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import socket
 from dataclasses import dataclass
 
 import numpy as np
@@ -150,3 +151,12 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_dies(tmp_path):
             remote = qpsvm.tune(WINE, kernel=["linear", rbf], scheduler=address, **options)
             assert np.array_equal(remote.scores, local.scores)
     assert (tmp_path / "died").exists()
+
+
+def test_a_scheduler_that_does_not_answer(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("qpsvm.tuning.workers._CONNECT_SECONDS", 0.1)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(qpsvm.InputError, match="No Dask scheduler"):
+            qpsvm.tune(MOONS, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
