@@ -96,6 +96,10 @@ def _class_count(table: Table, j: int) -> int:
     return count if 2 <= count <= min(most, max(2, rows / 2)) and 2 * rows > len(labels) else 0
 
 
+def _holds_signs(table: Table, j: int) -> bool:
+    return set(spread(table.columns[j]).tolist()) == {-1, 1}
+
+
 def find_label(table: Table, free: list[int], target: str) -> tuple[int, str]:
     """The label among the `free` columns, and why. Where two are as likely, the user decides."""
     free = [j for j in free if not _is_empty(table.columns[j])]
@@ -127,7 +131,7 @@ def find_label(table: Table, free: list[int], target: str) -> tuple[int, str]:
                 rivals = [j for j in text if j != last and (j == first or count(j) <= count(last))]
             elif count(last) == 2:
                 rivals = [j for j in rivals if j == first and count(j) == 2]
-            if not rivals:
+            if not rivals or [j for j in (*rivals, last) if _holds_signs(table, j)] == [last]:
                 return last, "the last column"
         if len(likely) == 1:
             return likely[0], "the only column with a few repeated values"

@@ -76,7 +76,7 @@ def from_text(
             columns = parse(max(layout.width, *(width for _, width in shapes)))
         except ValueError:
             raise _open_quote(shapes[-1][0]) from None
-    lines = np.arange(layout.start, layout.start + count)
+    lines = np.arange(layout.start, layout.start + count, dtype=np.uint32)
     if len(columns[0]) != count:  # some cells hold line breaks
         lines = np.array([line for line, _ in one_by_one()])
         if len(columns[0]) != len(lines):

@@ -102,6 +102,8 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
     if top is None:
         width = max(usual, mode(len(rows[i][1]) for i in typical))
         return Layout(None, rows[start][0], width, usual, text, notes)
+    if top == first and header is None:
+        notes.append(f"Took line {rows[top][0]} as names. If it is data, pass --header 0.")
     names = [tidy(cell) for cell in rows[top][1]]
     names[0] = re.sub(r"^[#%] *(?=\w)", "", names[0])
     starts = [cells[0] for _, cells in rows[start:]]

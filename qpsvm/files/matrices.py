@@ -12,7 +12,7 @@ from scipy import sparse
 from qpsvm.arrays import Array, as_matrix
 from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import InputError, TooLarge
-from qpsvm.files.names import find
+from qpsvm.files.names import find, tidy
 from qpsvm.files.sources import check_size
 
 FEATURE_LIMIT = 10**8  # the highest index: w and the column statistics are dense vectors
@@ -104,7 +104,7 @@ def from_npz(raw: bytes, part: str | None) -> Dataset:
     try:
         X = archive[keys[x_key]]
         y: Array = archive[keys[y_key]] if y_key in keys else np.zeros(0)
-        names = tuple(map(str, archive.get("feature_names", ())))
+        names = tuple(map(tidy, archive.get("feature_names", ())))
     except MemoryError:
         raise ValueError("an array claims an impossible size") from None
     except ValueError as error:

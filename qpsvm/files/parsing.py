@@ -33,6 +33,8 @@ def parse(
                 f"There is no file or built-in data set {source}. Check the path, or use "
                 f"{', '.join(datasets.BUILT_IN)}."
             )
+    if Path(source).suffix.lower() in (".qps", ".mps"):
+        raise InputError(f"{source} is a QP, not data. Pass it to `qpsvm solve`.")
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal is {decimal!r}. Pass . or ,")
     skip = [_span(text) for text in split(skip_lines)]

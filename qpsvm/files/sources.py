@@ -77,6 +77,11 @@ def damaged(source: PathLike, *more: type[Exception]) -> Iterator[None]:
     except InputError:
         raise
     except broken as error:
+        if "Cell limit exceeded" in str(error):
+            raise TooLarge(
+                f"A sheet of {source} spans more than 100 million cells. Clear any stray cell far "
+                "from the table, or save it as CSV."
+            ) from None
         raise InputError(
             f"{source} is cut short, damaged or of another kind ({str(error)[:100]}). "
             "Copy or save it again."
@@ -116,8 +121,8 @@ def as_utf8(raw: bytes, encoding: str | None = None) -> tuple[bytes, list[str]]:
             raw = raw.decode(encoding).encode()
         except (UnicodeError, LookupError):
             raise InputError(
-                f"The file is not {encoding} text, a workbook or an .npz file. Save it as CSV, or "
-                "name its encoding, as in --encoding cp1252."
+                f"The file is not a workbook, an .npz file or readable text (tried {encoding}). "
+                "Save it as CSV, or name its --encoding, such as cp1252."
             ) from None
     if b"\0" in raw:  # padding
         raw = raw.replace(b"\0", b"")

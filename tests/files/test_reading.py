@@ -94,6 +94,7 @@ def test_spellings_of_two_classes(read, cells, classes):
         ("x,y,colour\n1,1,r\n2,1,r\n3,2,g\n4,2,g\n", "colour"),
         ("x,y\n1,1\n2,1\n4,-1\n5,-1\n", "y"),
         ("Target,a,sex\n0,1.5,m\n1,2.5,f\n0,3.5,f\n1,4.5,m\n", "Target"),
+        ("0,0,1\n0,1,-1\n1,0,-1\n1,1,1\n", "x3"),
         ("1,0.5,7.5\n2,1.5,6.5\n1,2.5,5.5\n2,3.5,4.5\n", "x1"),
     ],
 )

@@ -88,7 +88,9 @@ def test_ways_to_save_one_table(read, name):
 
 @pytest.mark.parametrize("header", ["0,1,2", "0,1,kind", "400,410,class", "50%,25%,kind"])
 def test_numbers_as_column_names(read, header):
-    assert read(f"{header}\n{BODY * 2}").X.tolist() == X * 2
+    data = read(f"{header}\n{BODY * 2}")
+    assert data.X.tolist() == X * 2
+    assert "Took line 1 as names" in data.notes[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32", "cp1252"])
