@@ -58,8 +58,12 @@ def audit(
 
     C, unset = model.price, ModelOptions(C=model.C, hard=model.hard)
     texts = {"alpha": alpha, "w": w, "history": history}
-    given: dict[str, Any] = {k: read_numbers(v, k) for k, v in texts.items() if v is not None}
     dataset = model.load(source, data)
+    given: dict[str, Any] = {
+        name: read_numbers(text, name, dataset.X.shape[name == "w"])
+        for name, text in texts.items()
+        if text is not None
+    }
     result = qpsvm.audit(
         dataset,
         **given,

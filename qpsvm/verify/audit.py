@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.arrays import positive
 from qpsvm.errors import InputError
 from qpsvm.solution import classification
 from qpsvm.solution.problem import prices
@@ -65,14 +66,15 @@ def examine(
     steps = [] if history is None else as_history(history, len(given.problem.sign))
     with np.errstate(all="ignore"):  # a diverged solver's numbers may overflow
         reading = None if given.not_finite else judge(given, reference.tol, reference)
-        bad_step = first_bad_step(given.problem, steps)
+        failed = not (reading and reading.certificate.optimal)
+        bad_step = first_bad_step(given.problem, steps, exact=failed)
     return Audit(given, reading, reference, len(steps), bad_step, notes)
 
 
 def _from_model(
     model: Any, X: Any, y: Any, kernel: Any, C: float | None, weights: Any, tol: float | None
 ) -> tuple[Submission, float, tuple[str, ...]]:
-    fitted = read_model(model, X, y)
+    fitted = read_model(model, X, y, C if C is None else positive(C, "C", infinite=True))
     weights = prices(1, weights, len(fitted.data.y))
     if fitted.class_weights is not None:
         weights = weights * fitted.class_weights

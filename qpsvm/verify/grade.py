@@ -17,7 +17,7 @@ from qpsvm.verify.grading.cases import Case, exact_cases
 from qpsvm.verify.grading.planted import planted_cases
 from qpsvm.verify.grading.runner import Runner
 from qpsvm.verify.grading.scorecard import Scorecard
-from qpsvm.verify.grading.trials import FAILURES, Examiner, Trial
+from qpsvm.verify.grading.trials import FAILURES, UNKNOWN, Examiner, Trial
 from qpsvm.verify.grading.trials import shrink as shrunk
 
 GROUPS = "basic", "planted", "degenerate", "unsolvable", "scaling"  # from easy to hard
@@ -73,10 +73,11 @@ def grade(
     return replace(card, shrunk_from=first, smallest=smallest, minimal=minimal)
 
 
-def _rank(trial: Trial) -> tuple[bool, int]:
-    """Which failure teaches most: one on a problem with an optimum, and with an answer to audit."""
+def _rank(trial: Trial) -> tuple[bool, bool, int]:
+    """Which failure teaches most: one on a solvable problem, that points to a definite mistake."""
     unsolvable = trial.audit is not None and trial.audit.refusal is not None
-    return unsolvable, FAILURES.index(trial.outcome)
+    vague = trial.outcome in ("timeout", "undecided") or trial.fault in ("stopped-early", UNKNOWN)
+    return unsolvable, vague, FAILURES.index(trial.outcome)
 
 
 def _suite(groups: str | Iterable[str], size: int, seed: int) -> list[Case]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from qpsvm.arrays import Array, frozen
 from qpsvm.solution import Candidate
-from qpsvm.solving.claims import log
 from qpsvm.verify.auditing import wrong_alpha, wrong_b
 from qpsvm.verify.auditing.hypotheses import NEAR, Cause, accepted
 from qpsvm.verify.auditing.judging import Reading, judge
@@ -18,7 +17,6 @@ from qpsvm.verify.auditing.wrong_w import Weights
 
 def diagnose(given: Submission, reading: Reading, reference: Reference) -> list[Cause]:
     """The causes of a failed reading. Finding none is a possible outcome."""
-    log.info("Testing causes")
     tol = reading.certificate.tol
     if given.alpha is not None and (causes := _signs(given, given.alpha, reference)):
         return causes
@@ -36,7 +34,9 @@ def diagnose(given: Submission, reading: Reading, reference: Reference) -> list[
     causes = []
     if right or error <= NEAR:
         causes = _rest(given, reading, alone, reference)
-    return causes + ([] if right else _stopped_early(part, alone, reference))
+    if right:
+        return causes or _stopped_early(given, reading, reference)
+    return causes + _stopped_early(part, alone, reference)
 
 
 def _signs(given: Submission, alpha: Array, reference: Reference) -> list[Cause]:
@@ -76,7 +76,7 @@ def _mistakes(given: Submission, alone: Reading, reference: Reference) -> list[C
         kinds = [
             wrong_alpha.other_problems(p, alpha),
             wrong_alpha.other_numbers(p, alpha),
-            wrong_alpha.cut_off(p, alpha, best) if best else (),
+            wrong_alpha.cut_off(p, alpha, best) if best else iter(()),
             wrong_alpha.other_gamma(p, alpha),
             (replace(h, demand=3) for h in wrong_alpha.single_precision(p, alpha)),
         ]
@@ -89,7 +89,7 @@ def _mistakes(given: Submission, alone: Reading, reference: Reference) -> list[C
 def _rest(given: Submission, whole: Reading, alone: Reading, reference: Reference) -> list[Cause]:
     """What is wrong with w and b, where α, or else w, is right or nearly so."""
     tol, answer, causes = reference.tol, alone.answer, []
-    floor = 0 if alone.certificate.optimal else 10 * alone.certificate.violation
+    floor = 10 * alone.certificate.violation  # an inaccurate α comes with an inaccurate b
 
     def fails(reading: Reading | None) -> bool:
         return bool(
@@ -112,17 +112,18 @@ def _rest(given: Submission, whole: Reading, alone: Reading, reference: Referenc
 def _stopped_early(part: Submission, alone: Reading, reference: Reference) -> list[Cause]:
     """Whether the answer passes at a looser tol, or is a point on the way up the dual."""
     certificate, best = alone.certificate, reference.solution
+    what = "it" if part.b is not None else "α" if part.w is None else "w"
     first = np.ceil(np.log10(max(certificate.violation, certificate.tol)))
     for tol in 10.0 ** np.arange(first, -1):
         looser = judge(part, tol, reference)
         if looser and looser.certificate.optimal:
             sentence = (
-                f"The solver stopped early, or digits were lost: {'α' if part.w is None else 'w'} "
+                f"The solver stopped early, or digits were lost: {what} "
                 f"passes at tol = {tol:g}. If that is all it was asked for, nothing is wrong."
             )
             return [Cause("stopped-early", sentence)]
     feasible = certificate.dual_feasibility.holds and certificate.stationarity.holds
-    if part.alpha is None or not best or not feasible:
+    if part.alpha is None or part.b is not None or not best or not feasible:
         return []
     # An ascent starts from α = 0, never falls below the 0 that it has there, and touches few rows.
     share = certificate.dual / best.objective

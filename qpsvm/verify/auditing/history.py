@@ -19,7 +19,7 @@ _SLACK = 1e-7
 @dataclass(frozen=True)
 class BadStep:
     step: int  # its result is history[step]
-    fault: str  # not-finite, box, equality or dual
+    fault: str  # not-finite, box, equality, dual or length
     rows: tuple[int, ...]  # those that it moved
     sentence: str
 
@@ -37,27 +37,36 @@ def as_history(history: Any, n: int) -> list[Array]:
     return [numbers(step, f"history[{k}]", n, hint) for k, step in enumerate(steps)]
 
 
-def first_bad_step(problem: Problem, history: list[Array]) -> BadStep | None:
-    """The first α that leaves the box, breaks Σαᵢyᵢ = 0 or lowers the dual objective."""
-    before = np.zeros(len(problem.sign))
+def first_bad_step(problem: Problem, history: list[Array], *, exact: bool) -> BadStep | None:
+    """The first α that leaves the box, breaks Σαᵢyᵢ = 0 or lowers the dual objective.
+
+    Failing that, and if `exact`, the first step on a pair that misses the best point on its line.
+    """
+    before, inexact = np.zeros(len(problem.sign)), None
     pull = problem.target.copy()  # the dual's gradient, 1 − Qα
     for k, alpha in enumerate(history):
         if not len(rows := np.flatnonzero(alpha != before)):
             continue
-        fault, move = _infeasible(problem, before, alpha), alpha - before
-        if not fault:
-            change = problem.Q @ move
-            gain = move @ (pull - change / 2)
-            noise = 16 * EPS * abs(move) @ problem.Q.magnitude(abs(alpha) + abs(before))
-            leeway = _SLACK * (abs(move).sum() + alpha.max()) + noise
-            if k and gain < -leeway:  # the first entry may be a start of the solver's choosing
-                fault = "dual", f"lowers the dual objective by {-gain:.3g}"
-        if fault:
-            sentence = f"Step {k} (history[{k}]) {fault[1]}. It moves {row_list(rows)}"
-            sentence += _correction(problem, before, alpha, pull, rows) if k else "."
-            return BadStep(k, fault[0], tuple(rows.tolist()), sentence)
+        if fault := _infeasible(problem, before, alpha):
+            return _bad_step(k, *fault, problem, before, alpha, pull)
+        move = alpha - before
+        change, blur = problem.Q @ move, 16 * EPS * problem.Q.magnitude(abs(alpha) + abs(before))
+        gain = move @ (pull - change / 2)
+        # The first entry may be a start of the solver's choosing, and no step at all.
+        if k and gain < -_SLACK * (abs(move).sum() + alpha.max()) - abs(move) @ blur:
+            words = f"lowers the dual objective by {-gain:.3g}"
+            return _bad_step(k, "dual", words, problem, before, alpha, pull)
+        if exact and k and len(rows) == 2 and not inexact:
+            # The slope that is left, with room to follow it, shows a step of the wrong length.
+            left, miss = (
+                abs(move @ (pull - change)),
+                _exact_step(problem, before, pull, rows) - alpha,
+            )
+            if left > abs(move) @ (1e-3 + blur) and abs(miss).max() > 0.01 * abs(move).max():
+                words = "has the wrong length, as with a wrong η or stale errors"
+                inexact = _bad_step(k, "length", words, problem, before, alpha, pull)
         before, pull = alpha, pull - change
-    return None
+    return inexact
 
 
 def _infeasible(problem: Problem, before: Array, alpha: Array) -> tuple[str, str] | None:
@@ -73,23 +82,28 @@ def _infeasible(problem: Problem, before: Array, alpha: Array) -> tuple[str, str
     return None
 
 
-def _correction(problem: Problem, before: Array, alpha: Array, pull: Array, rows: Array) -> str:
-    """What the step did and, for a pair, where the best point on its line is."""
+def _exact_step(problem: Problem, before: Array, pull: Array, pair: Array) -> Array:
+    """The best α on the line through `before` that moves only this pair; NaN if there is none."""
+    line = np.zeros(len(before))
+    line[pair] = problem.sign[pair] * [1, -1]
+    ends = np.sort(np.array([-before, problem.C - before])[:, pair] * line[pair], axis=0)
+    slope, curvature = line @ pull, line[pair] @ problem.Q.block(pair, pair) @ line[pair]
+    length = slope / curvature if curvature > 0 else np.copysign(np.inf, slope)
+    return np.asarray(before + np.clip(length, ends[0].max(), ends[1].min()) * line)
+
+
+def _bad_step(
+    k: int, fault: str, words: str, problem: Problem, before: Array, alpha: Array, pull: Array
+) -> BadStep:
+    rows = np.flatnonzero(alpha != before)
 
     def shown(values: Array) -> str:
-        return f"({', '.join(figure(v, '.6g') for v in values[rows])})"
+        return f"({', '.join(figure(v, '.8g') for v in values[rows])})"
 
-    if len(rows) > 2:
-        return "."
-    moved = f" from {shown(before)} to {shown(alpha)}"
-    if len(rows) == 1:
-        return f"{moved}, and no other."
-    line = np.zeros(len(alpha))
-    line[rows] = problem.sign[rows] * [1, -1]
-    ends = np.sort([-before[rows], (problem.C - before)[rows]] * line[rows], axis=0)
-    slope, curvature = line @ pull, line @ (problem.Q @ line)
-    length = slope / curvature if curvature > 0 else np.copysign(np.inf, slope)
-    if not np.isfinite(length := np.clip(length, ends[0].max(), ends[1].min())):
-        return f"{moved}."
-    labels = " and ".join(f"{y:+g}" for y in problem.sign[rows])
-    return f", labelled {labels},{moved}; the exact step goes to {shown(before + length * line)}."
+    sentence = f"Step {k} (history[{k}]) {words}. It moves {row_list(rows)}"
+    if k and len(rows) <= 2:
+        labels = " and ".join(f"{y:+g}" for y in problem.sign[rows])
+        sentence += f", labelled {labels}, from {shown(before)} to {shown(alpha)}"
+        if len(rows) == 2 and np.isfinite(best := _exact_step(problem, before, pull, rows)).all():
+            sentence += f"; the exact step goes to {shown(best)}"
+    return BadStep(k, fault, tuple(rows.tolist()), sentence + ".")

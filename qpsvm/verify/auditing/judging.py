@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import brentq
 
-from qpsvm.arrays import EPS, Array, dense, frozen
+from qpsvm.arrays import EPS, Array, Points, dense, frozen
 from qpsvm.qp import QP
 from qpsvm.qp.active_set import descend
 from qpsvm.qp.residuals import Residual, worst
@@ -61,11 +61,16 @@ def judge(given: Submission, tol: float, reference: Reference) -> Reading | None
         return _from_multipliers(given, given.alpha, tol, reference)
     answer = _placed(Candidate.of(given.problem, given.alpha, 0, given.w), given.b)
     if _blur(given.problem, given.alpha) <= tol:
-        return _with_drift(answer, given.problem.Q.factor.T @ given.alpha, tol)
+        return _with_drift(answer, _factor(given.problem).T @ given.alpha, tol)
     # α is too large to tell a right w from a wrong one, so the optimum has to.
     if (best := reference.solution) and best.w is not None:
         return _with_drift(answer, best.w, tol)
     return _read(_widened(answer), tol)
+
+
+def _factor(problem: Problem) -> Points:
+    """The rows yᵢφ(xᵢ), centred, of a problem that has a w."""
+    return problem.Q.factor
 
 
 def _read(answer: Candidate, tol: float, note: str = "") -> Reading:
@@ -111,7 +116,7 @@ def _widened(answer: Candidate, shifted: bool = False) -> Candidate:
     """The answer with the rounding of w = Σαᵢyᵢφ(xᵢ) counted in; `shifted`: in w·origin too."""
     p, error = answer.problem, answer.rounding
     if answer.w is not None:
-        size = abs(p.Q.factor)
+        size = abs(_factor(p))
         doubt = 2 * EPS * (size.T @ abs(answer.alpha))
         error = error + size @ doubt + shifted * (doubt @ abs(p.origin))
     return _Known(p, answer.alpha, answer.offset, answer.w, answer.scores, error)
@@ -192,21 +197,21 @@ def _from_weights(given: Submission, tol: float, reference: Reference) -> Readin
     fit = QP(p.Q, -answer.scores, A=p.sign, lb=lb, ub=ub)
     alpha = descend(fit, best.alpha, 1e-9 * tol, 200 + 2 * len(best.w)).x
     note = "The answer has no α, so the conditions use the α that fits it best."
-    fitted = _with_drift(replace(answer, alpha=frozen(alpha)), p.Q.factor.T @ alpha, tol, note)
+    fitted = _with_drift(replace(answer, alpha=frozen(alpha)), _factor(p).T @ alpha, tol, note)
     return fitted if fitted.certificate.optimal else reading
 
 
 def _with_drift(answer: Candidate, wanted: Array, tol: float, note: str = "") -> Reading:
     """The reading in which stationarity is the distance of w from the w that it should be."""
     certificate = certify(answer, tol, exact_zeros=False)
-    drift = drift_residual(answer, wanted, tol)
+    drift = _drift(answer, wanted, tol)
     stationarity = max(certificate.stationarity, drift, key=float)
     return Reading(answer, replace(certificate, stationarity=stationarity), note)
 
 
-def drift_residual(answer: Candidate, wanted: Array, tol: float) -> Residual:
+def _drift(answer: Candidate, wanted: Array, tol: float) -> Residual:
     """w − wanted, by its effect on the margins, in which no two features may cancel."""
-    size, drift = abs(answer.problem.Q.factor), abs(answer.w - wanted)
+    size, drift = abs(_factor(answer.problem)), abs(answer.w - wanted)
     # A constant feature moves no margin, yet its weight must be 0. Count it as the least other.
     spans = dense(size.max(axis=0)).ravel()
     idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)

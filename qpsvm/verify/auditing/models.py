@@ -34,18 +34,21 @@ class Fitted:
     note: str = ""
 
 
-def read_model(model: Any, X: Any, y: Any) -> Fitted:
-    """From an estimator in scikit-learn's style, a Solution, or the path of a LIBSVM model."""
+def read_model(model: Any, X: Any, y: Any, C: float | None = None) -> Fitted:
+    """From an estimator in scikit-learn's style, a Solution, or the path of a LIBSVM model.
+
+    C is the one that the caller states, if any: a LIBSVM model does not record its own.
+    """
     if isinstance(model, str | os.PathLike):
-        return _from_file(model, as_dataset(X, y, as_matrix))
+        return _from_file(model, as_dataset(X, y, as_matrix), C)
     if isinstance(model, Solution):
         p = model.problem
-        data, C = as_dataset(X, y, p.kernel.points), p.C.min()
+        data, low = as_dataset(X, y, p.kernel.points), p.C.min()
         if p.model or len(data.y) != len(p.C):
             raise InputError("This solution is not a two-class SVM of X. Pass one that is.")
-        weights = None if p.hard else p.C / C
+        weights = None if p.hard else p.C / low
         b = _orientation(p.data.classes, data) * model.b
-        return Fitted(data, p.kernel, C, model.certificate.tol, b, model.alpha, None, weights)
+        return Fitted(data, p.kernel, low, model.certificate.tol, b, model.alpha, None, weights)
     if hasattr(model, "best_estimator_"):  # a search
         return read_model(model.best_estimator_, X, y)
     if hasattr(model, "steps"):  # a pipeline
@@ -90,7 +93,7 @@ def _class_weights(model: Any, data: Dataset) -> Array | None:
     from sklearn.utils.class_weight import compute_sample_weight
 
     if (known := getattr(model, "class_weight_", None)) is not None:
-        return np.where(data.y == model.classes_[1], known[1], known[0])
+        return np.array(known[(data.y == model.classes_[1]).astype(int)])
     weights = getattr(model, "class_weight", None)
     return None if weights is None else np.asarray(compute_sample_weight(weights, data.y))
 
@@ -147,7 +150,7 @@ def _from_linear_svc(model: Any, X: Any, y: Any) -> Fitted:
     )
 
 
-def _from_file(path: Any, data: Dataset) -> Fitted:
+def _from_file(path: Any, data: Dataset, C: float | None) -> Fitted:
     from qpsvm.files import read_libsvm_model
 
     model = read_libsvm_model(path, data.X.shape[1])
@@ -156,18 +159,23 @@ def _from_file(path: Any, data: Dataset) -> Fitted:
     sign, alpha = _orientation(model.classes, data), np.zeros(len(data.y))
     alpha[_rows(data, model.support_vectors, sign * model.coef)] = abs(model.coef)
 
-    # The file records no C. Where a class's largest α lies inside the margin, it is at C.
-    margins = sign * data.signs * model.decision_function(data.X)
-    C = np.full(len(alpha), max(1.0, alpha.max()))
-    for side in data.signs > 0, data.signs < 0:
+    margins, b = sign * data.signs * model.decision_function(data.X), sign * float(model.intercept)
+    # Where a class's largest α lies inside the margin, it shows that class's C.
+    bounds = []
+    for side in data.signs < 0, data.signs > 0:
         top = side & (alpha == alpha[side].max())
         if alpha[top].all() and margins[top].min() < 1 - _LIBSVM_TOL:
-            C[side] = alpha[side].max()
-    if (bounded := alpha == C).any():  # the other class has the same C, unless that is too small
-        C = np.where(np.isin(data.signs, data.signs[bounded]), C, alpha.max())
-    note = "A LIBSVM model records no C; unless one is given, it is read off the largest α."
-    b = sign * float(model.intercept)
-    return Fitted(data, model.kernel, C.min(), _LIBSVM_TOL, b, alpha, None, C / C.min(), note=note)
+            bounds.append(alpha[side].max())
+    note = "" if C else "A LIBSVM model records no C, so it is read off the largest α."
+    weights = None
+    if len(bounds) == 2 and (C is None or np.isclose(bounds, C, 1e-6, 0).any()):
+        C = C or min(bounds)
+        weights = np.where(data.signs < 0, *bounds) / C  # svm-train's -w
+    elif C is None and len(bounds) == 1 and bounds[0] < alpha.max():
+        C, capped = alpha.max(), data.signs == -data.signs[alpha.argmax()]
+        weights = np.where(capped, bounds[0] / C, 1)
+    C = C or (alpha.max() if bounds else max(1.0, alpha.max()))
+    return Fitted(data, model.kernel, C, _LIBSVM_TOL, b, alpha, None, weights, note=note)
 
 
 def _rows(data: Dataset, vectors: Points, coef: Array) -> list[int]:

@@ -1,5 +1,6 @@
 """α, w or a history from a file or from the command line."""
 
+import csv
 import io
 import os
 import re
@@ -11,43 +12,52 @@ from qpsvm.arrays import Array
 from qpsvm.errors import InputError
 from qpsvm.files import sources
 
-_CELL = re.compile(r"[^\s,;\[\]\"]+")
+_INLINE = re.compile(r"[-+\d\s.,/eE\[\]]*\d[\s.\]]*")
 
 
-def read_numbers(source: str, name: str) -> Array:
-    """A .npy file; a text file, with a row per line; or the numbers themselves, as 0,5/2,1e-3.
+def read_numbers(source: str, name: str, size: int) -> Array:
+    """A .npy file, a text file, or the numbers themselves, as 0,5/2,1e-3.
 
-    Of a text file with a header, the column called `name` is taken if there is one.
+    Of a table with a header, the column called `name` is taken if there is one. A history has a
+    row per line. `size` is how many numbers an answer has.
     """
-    inline = not os.path.exists(source) and re.fullmatch(r"[-+\d\s.,/eE\[\]]*\d[\s.\]]*", source)
+    inline = not os.path.exists(source) and _INLINE.fullmatch(source)
     raw = source.encode() if inline else sources.read_bytes(source)
-    with sources.damaged(source, ZeroDivisionError):
+    try:
         if raw.startswith(b"\x93NUMPY"):
             return np.asarray(np.load(io.BytesIO(raw), allow_pickle=False))
-        text = sources.as_utf8(raw)[0].decode()
-        lines = [line for line in re.sub(r"\],", "\n", text).splitlines() if _CELL.search(line)]
-        rows = [_CELL.findall(line) for line in lines if not line.startswith("#")]
-        if rows and (header := [cell.lower().replace("α", "alpha") for cell in rows[0]]):
-            # pandas and R start the header with an empty name, above a column of row numbers.
-            if lines[0].startswith((",", '"",')):
-                rows = [row[1:] for row in rows[1:]]
-            elif not all(map(_is_number, header)):
-                rows = rows[1:]
-            if name in header:  # counted from the right, as a label may hold spaces
-                rows = [[row[header.index(name)]] for row in rows]
-        if not rows or (len(set(map(len, rows))) > 1 and name == "history"):
-            raise InputError(f"{source} holds no table of numbers. Write one α a line.")
-        values = np.array([_number(cell) for row in rows for cell in row])
-        return values.reshape(len(rows), -1) if name == "history" else values
+        rows = _without_names(_cells(sources.as_utf8(raw)[0].decode()), name, size)
+        if name == "history":
+            return np.array([[_number(cell) for cell in row if cell] for row in rows])
+        return np.array([_number(cell) for row in rows for cell in row if cell])
+    except (ValueError, ZeroDivisionError, EOFError, LookupError, csv.Error) as error:
+        raise InputError(
+            f"{source} holds no {name} ({str(error)[:80]}). Write only numbers, as numpy.savetxt "
+            f"does, or call their column {name}."
+        ) from None
+
+
+def _cells(text: str) -> list[list[str]]:
+    """Lines of cells, which commas or else spaces divide. An inner JSON list counts as a line."""
+    if text.lstrip().startswith("["):
+        text = re.sub(r"\]\s*,?", "\n", " ".join(text.split())).replace("[", "")
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    rows = csv.reader(lines) if any("," in line for line in lines) else map(str.split, lines)
+    return [[cell.strip(' "') for cell in row] for row in rows]
+
+
+def _without_names(rows: list[list[str]], name: str, size: int) -> list[list[str]]:
+    header = [cell.lower().replace("α", "alpha") for cell in rows[0]]
+    if name in header:
+        return [[row[header.index(name)]] for row in rows[1:]]
+    if not header[0]:  # pandas and R leave the column of row numbers unnamed
+        return [row[1:] for row in rows[1:]]
+    # pandas calls unnamed columns 0, 1, 2 …
+    counted = header == [str(k) for k in range(len(header))]
+    counted &= len(header) > 1 if name == "history" else len(rows) == size + 1
+    named = len(rows) > 1 and any(re.match(r"(?!nan|inf)[a-z_]", cell) for cell in header)
+    return rows[1:] if counted or named else rows
 
 
 def _number(text: str) -> float:
     return float(Fraction(text)) if "/" in text else float(text)
-
-
-def _is_number(text: str) -> bool:
-    try:
-        _number(text)
-    except ValueError:
-        return False
-    return True

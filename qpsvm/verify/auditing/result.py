@@ -106,8 +106,10 @@ class Audit(Printable):
             return ()
         with np.errstate(all="ignore"):
             causes = diagnose(self.given, self.reading, self.source)
-        # A solver that took a wrong step did not merely stop early.
-        return tuple(c for c in causes if not (self.bad_step and c.name == "stopped-early"))
+        if self.bad_step and any(cause.name == "stopped-early" for cause in causes):
+            # The wrong step is then the explanation of α, and of the b that came with it.
+            causes = [cause for cause in causes if cause.name not in ("stopped-early", "b-wrong")]
+        return tuple(causes)
 
     @cached_property
     def failures(self) -> dict[str, Array]:
@@ -176,11 +178,11 @@ class Audit(Printable):
         worst = max((c for c in self.certificate.conditions if c.fails), key=_kkt_first)
         return f"NOT optimal {at}: the {worst.name} residual is {worst.value:.1e}."
 
-    def _distance(self, certificate: Certificate, best: Solution) -> str:
+    def _distance(self, reading: Reading, best: Solution) -> str:
         """The answer's objectives and b beside the optimum's."""
-        own = [f"primal objective {figure(certificate.primal)}"]
-        if np.isinf(certificate.primal):
-            own = ["no primal objective, as it breaks the hard margin"]
+        p, answer, certificate = self.problem, reading.answer, reading.certificate
+        slack = 0 if p.hard else p.C @ np.maximum(-answer.surplus, 0)
+        own = [f"primal objective {figure(answer.squared_norm / 2 + slack)}"]
         if self.given.alpha is not None:
             own.append(f"dual objective {figure(certificate.dual)}")
         own.append("no b" if self.given.b is None else f"b = {figure(self.given.b)}")
@@ -218,8 +220,8 @@ class Audit(Printable):
     def findings(self) -> list[str | Table]:
         """The comparison with the reference, the verdict and its causes."""
         parts: list[str | Table] = []
-        if self.certificate and self.reference:
-            parts = [self._distance(self.certificate, self.reference), *self._rows()]
+        if self.reading and self.reference:
+            parts = [self._distance(self.reading, self.reference), *self._rows()]
         elif self.certificate and not self.refusal:
             parts = ["No reference optimum could be certified.", *self._rows()]
         return [*parts, "\n".join([self.sentence, *self.explanation()])]

@@ -66,7 +66,10 @@ def other_problems(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
         f"{penalised}: α is the optimum for the kernel K + 1 without the equality constraint.",
     )
     for price, text in [] if p.hard else [(1, "C Σξᵢ²"), (0.5, "½C Σξᵢ²")]:
-        squared = {"C": frozen(np.inf * p.C), "softness": frozen(0.5 / (price * p.C))}
+        squared: dict[str, Any] = {
+            "C": frozen(np.inf * p.C),
+            "softness": frozen(0.5 / (price * p.C)),
+        }
         sentence = f"The hinge is squared: α is the optimum with {text} in place of C Σξᵢ."
         yield Hypothesis("squared-hinge", misfit(replace(p, **squared), alpha, scores), sentence)
         if abs(balance) > 1e-3 * alpha.max():
@@ -93,20 +96,26 @@ def other_numbers(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
     scores = Candidate.of(p, alpha, 0).scores
     if not alpha.max() > 0:
         return
-    top = (alpha / p.C).max()
+    # Any α on two or three rows is likely to be the optimum for some C, or a multiple of one.
+    top, telling = (alpha / p.C).max(), (alpha > 1e-3 * alpha.max()).sum() > 3
     for C in [alpha.max()] if p.hard else [top * p.C, alpha.max()]:
         other = p.with_C(C)
         low, high = other.C.min(), other.C.max()
         price = f"C = {low:.6g}" if low == high else f"C from {low:.6g} to {high:.6g}"
         sentence = f"C is another: α is the optimum for {price}."
-        if another(other.C / p.C):
+        if another(other.C / p.C) and (telling or _typed(low)):
             demand = FITTED if _alone(alpha) else 20
             yield Hypothesis("other-C", misfit(other, alpha, scores), sentence, demand)
     # Without bounded support vectors, ‖w‖² = Σαᵢ at the optimum.
     for factor in alpha @ scores / alpha.sum(), top:
-        if factor > 0 and another(factor):
+        if factor > 0 and another(factor) and (telling or _typed(factor)):
             sentence = f"α is scaled: it is {factor:.6g} times an optimum."
             yield Hypothesis("scaled", misfit(p, alpha / factor, scores / factor), sentence, FITTED)
+
+
+def _typed(value: float) -> bool:
+    """Whether a number has the two digits or fewer that a person would have typed."""
+    return bool(abs(float(f"{value:.2g}") / value - 1) < 1e-5)
 
 
 def _alone(alpha: Array) -> bool:

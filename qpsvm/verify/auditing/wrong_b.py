@@ -41,7 +41,7 @@ def formulas(answer: Candidate, b: float, tol: float) -> Iterator[Hypothesis]:
     only_free = "Only those with 0 < α < C lie on the margin."
     for cut in _CUT_OFFS:
         used = alpha > cut
-        if (used & (off_C < 0.01)).any():
+        if (used & (off_C < 0.01)).any() and not (used.all() and (off_zero < 0.01).any()):
             yield tested(
                 "b-bounded",
                 on_margin[used].mean(),

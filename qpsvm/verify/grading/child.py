@@ -8,8 +8,9 @@ import pickle
 import random
 import runpy
 import sys
+import sysconfig
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +20,10 @@ from qpsvm.arrays import dense
 from qpsvm.errors import InputError, NoSolution
 
 PARTS = "alpha", "b", "w", "history"
+_LIBRARIES = (
+    str(Path(__file__).parents[2]) + os.sep,
+    *map(sysconfig.get_path, ("stdlib", "purelib")),
+)
 
 
 def load(source: str | bytes) -> Callable[..., Any]:
@@ -85,16 +90,19 @@ def _parts(result: Any, y: Any) -> dict[str, Any]:
     return arrays | {"history": None if history is None else list(map(np.asarray, history))}
 
 
+def own_line(frames: Iterable[tuple[str, Any]]) -> str:
+    """The first of these (file, line) that is the solver's own code, as " (file, line 3)"."""
+    for file, line in frames:
+        if file == "<dynamic-code>":  # a function that was sent by value
+            return f" (line {line})"
+        if not file.startswith((*_LIBRARIES, "<")):
+            return f" ({Path(file).name}, line {line})"
+    return ""
+
+
 def _failure(error: BaseException) -> str:
-    """The exception, and the last line of the solver's own code that it passed through."""
-    ours = str(Path(__file__).parents[2])
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((ours, "<frozen")) and "-packages" not in frame.filename
-    ]
-    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}{where}"
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}{own_line(frames[::-1])}"
 
 
 def _answer(solver: Callable[..., Any], given: dict[str, Any]) -> tuple[str, Any]:

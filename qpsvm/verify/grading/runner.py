@@ -11,13 +11,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.solution import Problem
+from qpsvm.verify.grading.child import own_line
 
 _START_SECONDS = 30.0  # for imports and compilation, which are not the solver's own time
 _LAUNCH = (
@@ -95,7 +95,8 @@ class Runner(contextlib.AbstractContextManager["Runner"]):
             log = self._log.read().decode(errors="replace")
             self._stop()
             if "Timeout" in log or timer.finished.is_set():
-                return "timeout", f"It was still running after {time_limit:g} s{_where(log)}"
+                where = own_line(re.findall(r'File "(.*)", line (\d+)', log))
+                return "timeout", f"It was still running after {time_limit:g} s{where}"
             return "crashed", f"Its process died with exit code {code}"
         finally:
             timer.cancel()
@@ -111,15 +112,6 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
     """End the child, and whatever it started."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-
-
-def _where(log: str) -> str:
-    """The innermost line of the solver's own code in a dump of the stack."""
-    ours = str(Path(__file__).parents[2])
-    for file, line in re.findall(r'File "(.*)", line (\d+)', log):
-        if not file.startswith((ours, "<")) and "-packages" not in file:
-            return f" ({Path(file).name}, line {line})"
-    return ""
 
 
 def _pickled(solver: Callable[..., Any]) -> bytes:

@@ -96,8 +96,17 @@ class Scorecard(Printable):
             parts.append(self._failures())
         if self.smallest:
             parts += self._smallest(self.smallest)
+        return [*parts, "\n".join([*self._remarks(), self.sentence])]
+
+    def _remarks(self) -> list[str]:
+        """Why cases were skipped, and the first bad step from which the solver recovered."""
         reasons = {t.message for t in self.trials.values() if t.outcome == "skipped" and t.message}
-        return [*parts, "\n".join([*(f"Skipped: {r}" for r in sorted(reasons)[:3]), self.sentence])]
+        slips = [
+            f"{name} passed in spite of a bad step. {t.audit.bad_step.sentence}"
+            for name, t in self.trials.items()
+            if t.outcome == "passed" and t.audit is not None and t.audit.bad_step
+        ]
+        return [*(f"Skipped: {reason}" for reason in sorted(reasons)[:3]), *slips[:1]]
 
     def to_dict(self) -> Any:
         cases = [

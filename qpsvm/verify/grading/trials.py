@@ -18,7 +18,8 @@ from qpsvm.verify.auditing.result import Audit
 from qpsvm.verify.auditing.submission import Submission
 from qpsvm.verify.grading.runner import Runner
 
-FAILURES = "wrong", "crashed", "timeout", "undecided"  # the most telling first
+FAILURES = "wrong", "crashed", "refused", "timeout", "undecided"  # the most telling first
+UNKNOWN = "no known cause"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Trial:
             return "NaN or overflow"
         names = [cause.name for cause in self.audit.causes if not cause.alternative]
         names += [f"bad step ({self.audit.bad_step.fault})"] if self.audit.bad_step else []
-        return ", ".join(names) or "no known cause"
+        return ", ".join(names) or UNKNOWN
 
 
 class Examiner:
@@ -62,7 +63,7 @@ class Examiner:
         reference = replace(Reference.of(problem, self.tol, 30.0), start=start)
         if kind == "refused":
             right = optimum is None and reference.refusal
-            return replace(trial, outcome="passed" if right else "crashed", message=reply)
+            return replace(trial, outcome="passed" if right else "refused", message=reply)
         if kind != "answered":
             return replace(trial, message=reply)
         try:
@@ -103,10 +104,11 @@ def shrink(
 
 
 def _kind(trial: Trial) -> tuple[Any, ...]:
-    """What must stay the same: the causes and no others, or else the type of the exception."""
+    """What must stay the same: the kind of bad step, the causes, or the exception's type."""
     if trial.audit is None:
-        return (trial.message.partition(":")[0] if trial.outcome == "crashed" else "",)
-    return trial.fault, len(trial.audit.causes)
+        return (trial.message.partition(":")[0] if trial.outcome != "timeout" else "",)
+    step = trial.audit.bad_step
+    return (step.fault,) if step else (trial.fault, len(trial.audit.causes))
 
 
 def _smaller(X: Array, y: Array) -> Iterator[tuple[Array, Array]]:

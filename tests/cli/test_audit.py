@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qpsvm.cli import main
+
+FIVE = ["audit", "five-points", "--kernel", "poly", "-C", "100"]
+ALPHA = np.array([0, 5 / 2, 0, 22 / 3, 29 / 6])
+
+
+def test_exit_codes_and_json(capsys):
+    assert main([*FIVE, "--alpha", "0,5/2,0,22/3,29/6", "--b", "9"]) == 0
+    assert "Verdict: agree" in capsys.readouterr().out
+    assert main([*FIVE, "--alpha", "0,5/2,0,22/3,29/6", "--b", "-9", "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["causes"][0]["name"] == "b-sign"
+    assert main(["audit", "five-points", "--hard", "--w", "-1", "--b", "3"]) == 4
+    assert main(FIVE) == 2
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: np.savetxt(path, ALPHA),
+        lambda path: np.savetxt(path, ALPHA[None], delimiter=",", header="my alphas"),
+        lambda path: np.save(path, ALPHA),
+        lambda path: path.write_text(json.dumps(ALPHA.tolist(), indent=1)),
+        lambda path: pd.Series(ALPHA).to_csv(path, index=False),
+        lambda path: pd.Series(ALPHA).to_csv(path),
+        lambda path: pd.DataFrame({"name": list("ab cd"), "Alpha": ALPHA, "y": 1}).to_csv(path),
+        lambda path: main(["solve", *FIVE[1:], "--backend", "cvxopt", "--points", str(path)]),
+    ],
+)
+def test_alpha_as_people_save_it(tmp_path, write):
+    write(path := tmp_path / "alpha.npy")
+    assert main([*FIVE, "--alpha", str(path)]) == 0
+
+
+@pytest.mark.parametrize("text", ["", "a,b\n1,2\n", "1\n2\nthree\n4\n5\n", "1\n2\n", "1/0"])
+def test_a_file_that_holds_no_alpha(tmp_path, text):
+    (path := tmp_path / "alpha.csv").write_text(text)
+    assert main([*FIVE, "--alpha", str(path)]) == 2
+
+
+def test_a_history(tmp_path, capsys):
+    np.savetxt(path := tmp_path / "steps.csv", [0 * ALPHA, ALPHA, ALPHA / 2], delimiter=",")
+    assert main([*FIVE, "--history", str(path)]) == 1
+    assert "Step 2 (history[2]) lowers the dual" in capsys.readouterr().out
+
+
+def test_a_libsvm_model_of_heart_scale(tmp_path, data_dir):
+    from libsvm import svmutil
+
+    data, path = str(data_dir / "libsvm" / "heart_scale"), str(tmp_path / "heart.model")
+    svmutil.svm_save_model(path, svmutil.svm_train(*svmutil.svm_read_problem(data), "-c 4 -q"))
+    assert main(["audit", data, "--model-file", path]) == 0
+    assert main(["audit", data, "--model-file", path, "-C", "4"]) == 0
+    assert main(["audit", data, "--model-file", path, "-C", "1"]) == 1
