@@ -84,29 +84,36 @@ class Route:
         return min(self.tol, _EXACT_TOL * unit) if exact else self.tol
 
     def fit(self, problem: Problem, start: Array | None, aim: float) -> Fit:
-        linear, (n, d) = (
-            isinstance(problem.kernel, Linear),
-            (len(problem.sign), problem.X.shape[-1]),
-        )
-        # An interior point on the primal costs O(nd²), whatever C is.
-        tall = linear and n > 3000 + 30 * d and d <= 1000 and self.max_iterations is None
-        if self.smo and not (tall and self.backend == "auto"):
-            return self._by_smo(self.smo, problem, start, aim)
-        formulation = (self.primal if linear and n > d and not problem.hard else self.dual).of(
-            problem
-        )
-        backend = "cvxopt" if self.backend == "auto" else self.backend
+        linear, n, d = isinstance(problem.kernel, Linear), len(problem.sign), problem.X.shape[-1]
+        if not (smo := self.smo):
+            return self._by_name(self.backend, problem, primal=linear and n > d)
+        choice = linear and self.backend == "auto" and self.max_iterations is None
+        if not (choice and n > max(600, 2 * d) and d <= 2000) or problem.hard:
+            return self._by_smo(smo, problem, start, aim, self.max_iterations)
+        # An interior point on the primal takes O(nd²) whatever C is. SMO takes O(n²) and is often
+        # faster, but it slows as C grows: it may try for about half of the other's time.
+        seconds = 0.03 + n * (1.5e-5 + 8e-10 * d * d)
+        if 8e-10 * n * n < seconds:
+            fit = self._by_smo(smo, problem, start, aim, int(1e6 * seconds))
+            if not fit.shortfall:
+                return fit
+        return self._by_name("cvxopt", problem, primal=True)
+
+    def _by_name(self, backend: str | Backend, problem: Problem, primal: bool) -> Fit:
+        formulation = (self.primal if primal and not problem.hard else self.dual).of(problem)
         s = solve(formulation, backend, tol=self.tol / problem.unit, time_limit=np.inf)
         shortfall = "" if s.optimal else s.run.note
         return Fit.single(problem, s.alpha, s.b, s.w, s.run.iterations or 0, shortfall)
 
-    def _by_smo(self, smo: SMO, problem: Problem, start: Array | None, aim: float) -> Fit:
+    def _by_smo(
+        self, smo: SMO, problem: Problem, start: Array | None, aim: float, limit: int | None
+    ) -> Fit:
         """Straight to the backend, whose own test is what tol means to an estimator."""
         require_separable(problem)
         linear, steps = isinstance(problem.kernel, Linear), 0
         qp = problem.dual if linear else problem.stated_dual()
         for tol in sorted({aim, self.tol}):  # missing the finer aim is no failure
-            answer = smo.solve(qp, Settings(tol, max_iterations=self.max_iterations, start=start))
+            answer = smo.solve(qp, Settings(tol, max_iterations=limit, start=start))
             if (point := answer.point) is None or not point.finite:
                 raise SolverFailed(f"smo failed: {answer.message}. Rescale the data.")
             start, steps = point.x, steps + (answer.iterations or 0)
