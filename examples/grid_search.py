@@ -1,10 +1,11 @@
 """The LIBSVM guide's grid search, by qpsvm.tune and by scikit-learn on the same folds and cores.
 
-python examples/grid_search.py svmguide1 svmguide1.t
+python examples/grid_search.py --data FOLDER
 """
 
 import argparse
 import time
+from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_svmlight_files
@@ -20,11 +21,12 @@ C, GAMMA = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("files", nargs=2, help="training and test data, in LIBSVM's format")
+    parser.add_argument("--data", type=Path, required=True, help="see docs/data.md")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--alone", action="store_true", help="leave out scikit-learn's search")
     options = parser.parse_args()
-    X, y, Z, z = load_svmlight_files(options.files, zero_based=False)
+    files = [options.data / "libsvm" / name for name in ("svmguide1", "svmguide1.t")]
+    X, y, Z, z = load_svmlight_files(files, zero_based=False)
     X, Z, jobs = X.toarray(), Z.toarray(), options.jobs
 
     def report(name, model, choice):

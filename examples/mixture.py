@@ -1,9 +1,10 @@
 """The mixture of The Elements of Statistical Learning, where the best possible error is known.
 
-python examples/mixture.py esl_mixture.csv esl_mixture_grid.csv
+python examples/mixture.py --data FOLDER
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,11 @@ import qpsvm
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("points", help="a table of x1, x2 and y")
-    parser.add_argument("lattice", help="a table of x1, x2, prob = P(y = 1 | x) and marginal")
+    parser.add_argument("--data", type=Path, required=True, help="see docs/data.md")
     options = parser.parse_args()
-    train, lattice = pd.read_csv(options.points), pd.read_csv(options.lattice)
+    train = pd.read_csv(options.data / "toy2d/esl_mixture.csv")
+    # prob is P(y = 1 | x), and marginal is the weight of x.
+    lattice = pd.read_csv(options.data / "toy2d/esl_mixture_grid.csv")
 
     def error(says_one):
         """The expected error: no test sample is needed where the distribution is known."""

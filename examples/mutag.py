@@ -1,8 +1,6 @@
 """Graphs: is a molecule mutagenic?
 
-    python examples/mutag.py MUTAG
-
-Any folder in the TU format with node labels will do.
+python examples/mutag.py --data FOLDER
 """
 
 import argparse
@@ -15,9 +13,9 @@ import qpsvm
 
 
 def read_graphs(folder):
-    """The files number the nodes of all graphs in one run, from 1."""
+    """The TU format numbers the nodes of all graphs in one run, from 1."""
     edges, owner, labels, y = (
-        np.loadtxt(folder / f"{folder.resolve().name}_{part}.txt", int, delimiter=",")
+        np.loadtxt(folder / f"{folder.name}_{part}.txt", int, delimiter=",")
         for part in ("A", "graph_indicator", "node_labels", "graph_labels")
     )
     graphs = []
@@ -29,11 +27,11 @@ def read_graphs(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("--data", type=Path, required=True, help="see docs/data.md")
     parser.add_argument("--repeats", type=int, default=10)
     options = parser.parse_args()
     kernels = [qpsvm.WeisfeilerLehman(depth) for depth in range(1, 6)]
-    print(nested_accuracy(*read_graphs(options.folder), kernels, options.repeats))
+    print(nested_accuracy(*read_graphs(options.data / "graphs/MUTAG"), kernels, options.repeats))
 
 
 if __name__ == "__main__":

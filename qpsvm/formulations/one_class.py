@@ -1,5 +1,7 @@
 """The one-class SVM: the plane in feature space that keeps most points farthest from the origin."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
 from typing import Any
@@ -16,8 +18,14 @@ from qpsvm.solution import Problem
 from qpsvm.solution.problem import prices
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OneClass(Problem):
     """f(xᵢ) ≥ −ξᵢ for every point. This is LIBSVM's scaling, and its ρ is −b."""
+
+    nu: float
+
+    def typed(self, name: str, read: Callable[[Any], Array]) -> Array:
+        return read([self.nu]) * read(self.C).sum() if name == "c" else super().typed(name, read)
 
     def predict(self, decisions: Array) -> Array:
         """−1 for an outlier. Points on the boundary are inside, whichever way f was rounded."""
@@ -35,6 +43,7 @@ def one_class(X: Any, kernel: Any, nu: float, weights: Any = None) -> OneClass:
         sign=np.ones(len(C)),
         C=C,
         target=0,
+        nu=nu,
         # In floats 0.07 · 100 is more than 7, and the excess would be one more support vector.
         c=float(Fraction(repr(float(nu))) * Fraction(C.sum())),
         unit=float(abs(kernel.diagonal(data.X)).mean() or 1),

@@ -1,5 +1,7 @@
 """ε-regression: a tube of half-width ε around f, with a price for the points outside it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -9,14 +11,23 @@ from scipy.sparse import eye_array
 from qpsvm.arrays import Array, as_matrix, positive, scale_rows
 from qpsvm.errors import InputError
 from qpsvm.formulations.base import DualForm, Formulation, PrimalForm, side_by_side
-from qpsvm.formulations.decimals import subtract
 from qpsvm.qp import QP, Diagonal, Gram
 from qpsvm.solution import Problem
 from qpsvm.solution.problem import prepare, prices
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Regression(Problem):
     """Two constraints a point: f(xᵢ) ≥ yᵢ − ε − ξᵢ, and then −f(xᵢ) ≥ −yᵢ − ε − ξᵢ*."""
+
+    epsilon: float
+
+    def typed(self, name: str, read: Callable[[Any], Array]) -> Array:
+        if name != "target":
+            return super().typed(name, read)
+        return np.asarray(
+            read(self.sign * self.data.y[self.index].astype(float)) - read([self.epsilon])
+        )
 
     def predict(self, decisions: Array) -> Array:
         return decisions
@@ -34,7 +45,8 @@ def regression(
         kernel,
         sign=np.repeat([1.0, -1.0], n),
         C=np.tile(prices(C, weights, n), 2),
-        target=subtract(np.r_[y, -y], epsilon),
+        target=np.r_[y, -y] - epsilon,
+        epsilon=epsilon,
         index=np.tile(np.arange(n), 2),
         unit=float(y.std() if np.ptp(y) else abs(y[0]) or 1),
         model=f"regression, C = {C:g}, ε = {epsilon:g}",

@@ -14,6 +14,7 @@ from qpsvm.kernels.vector import VectorKernel
 
 def several(values: Any) -> list[Any]:
     """A list of the values, or of the one value."""
+    values = values.tolist() if isinstance(values, np.ndarray | np.generic) else values
     found = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
     if not found:
         raise InputError("A list of values to try is empty. Pass at least one, or leave it out.")

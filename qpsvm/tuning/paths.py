@@ -86,8 +86,8 @@ class Folds:
             if not bounded:  # the cap binds nowhere, so a higher one changes nothing
                 coef[:, k], b[k] = coef[:, k - 1], b[k - 1]
                 continue
-            # Multipliers at the cap grow with it, and the others tend to stay. Most decide.
-            grow = k and 2 * bounded > np.count_nonzero(alpha)
+            # While the cap holds a fair share of them, the multipliers grow with it.
+            grow = k and 8 * bounded > np.count_nonzero(alpha)
             start = np.where(alpha >= previous, C, alpha * (C / previous)) if grow else alpha
             qp = QP(P, -problem.target, A=problem.sign, lb=0, ub=C)
             settings = Settings(self.tol * problem.unit, self.time_limit, start=start)

@@ -46,23 +46,17 @@ def test_digits(run, tmp_path):
     assert max(errors) < 3
 
 
-def test_promoters_and_mutag_beat_their_larger_class_by_far(run, data_dir):
-    for name, path, least in (
-        ("promoters", "strings/promoters.data", 85),
-        ("mutag", "graphs/MUTAG", 80),
-    ):
-        assert run(f"{name}.py", r"Accuracy ([\d.]+)", data_dir / path, "--repeats", 1)[0] > least
+@pytest.mark.parametrize(("name", "least"), [("promoters.py", 85), ("mutag.py", 80)])
+def test_strings_and_graphs_beat_their_larger_class_by_far(run, data_dir, name, least):
+    assert run(name, r"Accuracy ([\d.]+)", "--data", data_dir, "--repeats", 1)[0] > least
 
 
 def test_the_mixture_comes_near_its_bayes_error(run, data_dir):
-    files = (data_dir / f"toy2d/esl_mixture{end}.csv" for end in ("", "_grid"))
-    bayes, linear, rbf = run("mixture.py", r"error:? ([\d.]+)", *files)
+    bayes, linear, rbf = run("mixture.py", r"error:? ([\d.]+)", "--data", data_dir)
     assert bayes == 0.210
     assert bayes < rbf < 0.25 < linear
 
 
 def test_svmguide1_reaches_the_accuracy_of_the_libsvm_guide(run, data_dir):
-    files = (data_dir / f"libsvm/svmguide1{end}" for end in ("", ".t"))
-    assert run("grid_search.py", r"accuracy ([\d.]+)", *files, "--alone") == [
-        pytest.approx(96.9, abs=0.3)
-    ]
+    (accuracy,) = run("grid_search.py", r"accuracy ([\d.]+)", "--data", data_dir, "--alone")
+    assert accuracy == pytest.approx(96.9, abs=0.3)

@@ -154,6 +154,12 @@ def test_regression_and_one_class_match_libsvm():
 def test_exact_proofs_are_of_the_decimals_as_typed():
     tube = qpsvm.RegressionDual([[0], [1]], [0.1, 0.7], 10, epsilon=0.2)
     assert qpsvm.solve(tube, exact=True).proof.w == (Fraction(1, 5),)
+    wide = qpsvm.RegressionDual([[0], [1]], [0, 1e9], 1e10, epsilon=1e-12)
+    assert qpsvm.solve(wide, exact=True).proof.w == (10**9 - Fraction(2, 10**12),)
+    squared = qpsvm.SquaredSlackDual([[-1], [1]], [-1, 1], C=3)
+    assert qpsvm.solve(squared, exact=True).proof.alpha == (Fraction(6, 13),) * 2
+    weighted = qpsvm.OneClassDual([[1], [2]], nu=0.5, weights=[0.1, 0.2])
+    assert qpsvm.solve(weighted, exact=True).proof.alpha == (Fraction(1, 10), Fraction(1, 20))
     order = qpsvm.RankingDual([[0.3], [0.1]], C=100, pairs=[(0, 1)])
     assert qpsvm.solve(order, exact=True).proof.w == (5,)
     share = qpsvm.OneClassDual(np.arange(1.0, 101), nu=0.07)
