@@ -27,7 +27,7 @@ def main():
     print(f"Bayes error: {error(lattice.prob > 0.5):.3f}")
     for kernel in "linear", "rbf":
         search = qpsvm.tune(train[["x1", "x2"]], train.y, kernel=kernel, folds=10)
-        says_one = search.estimator.predict(lattice[["x1", "x2"]].to_numpy()) == 1
+        says_one = search.estimator.predict(lattice[["x1", "x2"]]) == 1
         print(f"K(x, z) = {search.kernel}, C = {search.C:g}: test error {error(says_one):.3f}")
 
 

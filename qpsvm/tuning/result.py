@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from qpsvm.arrays import Array, dense
 from qpsvm.datasets import Dataset
@@ -39,6 +40,7 @@ class Tuning(Printable):
     fold: Array  # per row, the fold in which it was held out
     epsilon: float | None  # None for classes
     standardize: bool
+    columns: Any  # of the data frame that X was, or None
 
     @property
     def measure(self) -> str:
@@ -72,16 +74,20 @@ class Tuning(Printable):
     @cached_property
     def estimator(self) -> Any:
         """The chosen machine, fitted to all the data, behind its scaler if there is one."""
+        from pandas import DataFrame
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
         from qpsvm import estimators
 
         model = (estimators.SVC if self.epsilon is None else estimators.SVR)(**self.params)
-        if not self.standardize:
-            return model.fit(self.data.X, self.data.y)
-        densify = FunctionTransformer(dense)
-        return make_pipeline(densify, StandardScaler(), model).fit(self.data.X, self.data.y)
+        X = self.data.X
+        if self.columns is not None and X.ndim == 2:  # so that new frames are checked by name
+            X = DataFrame(X, columns=self.columns)
+        if self.standardize:
+            densify = [FunctionTransformer(dense)] * issparse(X)
+            model = make_pipeline(*densify, StandardScaler(), model)
+        return model.fit(X, self.data.y)
 
     @cached_property
     def _slice(self) -> list[int]:

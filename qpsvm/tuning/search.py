@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import positive
+from qpsvm.arrays import Array, positive
+from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError, SolverFailed, TooLarge
 from qpsvm.formulations.regression import regression
 from qpsvm.kernels import Precomputed
@@ -47,6 +48,7 @@ def tune(
     jobs: workers on this machine; -1 is all cores. scheduler: a Dask cluster's address instead.
     """
     named = grid.several(kernel)
+    columns = None if isinstance(X, Dataset) else getattr(X, "columns", None)
     for name in named:
         data, checked = prepare(X, y, name)
         X, y = data, None
@@ -75,10 +77,10 @@ def tune(
     if np.isnan(loss).all():
         raise SolverFailed("No fit finished. Standardise the data, or raise the time limit.")
     scores = 1 - loss if epsilon is None else np.sqrt(loss)
-    return Tuning(data, tuple(kernels), Cs, scores, fold, epsilon, standardize)
+    return Tuning(data, tuple(kernels), Cs, scores, fold, epsilon, standardize, columns)
 
 
-def _class_numbers(data: Any) -> Any:
+def _class_numbers(data: Dataset) -> Array:
     k = len(data.classes)
     if k < 2:
         raise InputError("There is only one class. Add points of another, or check the labels.")

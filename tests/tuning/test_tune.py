@@ -5,6 +5,7 @@ import socket
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import svm
@@ -77,6 +78,14 @@ def test_the_default_grids_follow_the_scale_of_the_data():
     near, far = (qpsvm.tune(X, MOONS.y, folds=2) for X in (MOONS.X, 1024 * MOONS.X + 2**20))
     assert far.scores == pytest.approx(near.scores)
     assert far.kernel.gamma == near.kernel.gamma / 1024**2
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_estimator_knows_the_columns_of_a_frame(standardize):
+    frame = pd.DataFrame(MOONS.X, columns=["a", "b"])
+    model = qpsvm.tune(frame, MOONS.y, C=1, gamma=1, standardize=standardize).estimator
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[["b", "a"]])
 
 
 def test_strings():
