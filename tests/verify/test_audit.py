@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import qpsvm
+from qpsvm.solution import classification
+from qpsvm.solving.exact import ExactProblem
 from qpsvm.verify.grading.cases import exact_cases
 
 CASES = {case.name: case for case in exact_cases()}
@@ -174,3 +176,20 @@ def test_numbers_that_are_none_are_a_wrong_answer(bad):
 def test_bad_input(answer, message):
     with pytest.raises(qpsvm.InputError, match=message):
         qpsvm.audit(CASES["five_points"].X, CASES["five_points"].y, **answer)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_rounded_proof_passes_on_hostile_scales(seed):
+    """Far from the origin the floats differ from the typed decimals, and C multiplies that."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(8, 2)).round(3) * 10.0 ** rng.choice([0, -4, 3], 2) + rng.choice(
+        [0, 1e3, 1e9]
+    )
+    y, kernel = np.resize([1, -1, 1], 8), [qpsvm.Linear(), qpsvm.Polynomial(2)][seed % 2]
+    problem = {"kernel": kernel, "C": rng.choice([1e-9, 1, 1e4])}
+    exact = ExactProblem(classification(X, y, **problem))
+    proof = exact.prove(np.r_[1, 1, [0] * 6] * problem["C"] / 2, 500, np.inf)
+    alpha, high = np.array(proof.alpha, dtype=float), float(proof.b_interval[1])
+    assert qpsvm.audit(X, y, alpha=alpha, b=float(proof.b), **problem).optimal
+    assert qpsvm.audit(X, y, alpha=alpha, b=high + 1e-4 + 1e-12 * abs(high), **problem).wrong
+    assert qpsvm.audit(X, y, alpha=0.99 * alpha, **problem).wrong

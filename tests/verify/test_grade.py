@@ -35,7 +35,7 @@ def test_a_right_smo_passes_the_first_three_groups():
 
 def test_the_whole_suite_can_be_passed():
     def fit(X, y, C, kernel):
-        return qpsvm.solve(qpsvm.KernelDual(X, y, kernel, C), "cvxopt")
+        return qpsvm.solve(qpsvm.KernelDual(X, y, kernel, C))
 
     assert qpsvm.grade(fit, tol=1e-6, time_limit=60).counts == {"passed": 46}
 
@@ -71,6 +71,17 @@ def test_a_linear_hard_margin_solver_is_graded_on_that_part_and_may_return_w():
     assert outcomes(card)["one_point_per_class"] == "passed"  # two rows and two features
 
 
+def test_the_kernel_takes_single_points_and_a_third_result_may_be_anything():
+    def fit(X, y, /, C, kernel, k=3):
+        K = np.array([[kernel(x, z) for z in X] for x in X])
+        assert np.allclose(K[0], kernel(X, X[0]))
+        return *smo(X, y, C, K)[:2], k if C == 1 else [0.5, 0.7]
+
+    card = qpsvm.grade(fit, groups="basic", time_limit=60)
+    assert card.counts == {"passed": 7}
+    assert "history was ignored" in str(card)
+
+
 def test_whatever_the_solver_does_is_a_result():
     def fit(X, y, C, kernel):
         print("chatter")
@@ -81,7 +92,7 @@ def test_whatever_the_solver_does_is_a_result():
             return [1] if C == 5 else os._exit(7)
         if len(y) == 8:
             return input() if C == 1 else None
-        while isinstance(kernel, type(qpsvm.RBF())):
+        while isinstance(kernel, qpsvm.RBF):
             pass
         return np.full(4, np.nan), 0
 

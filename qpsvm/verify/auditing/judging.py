@@ -4,6 +4,7 @@ The certificate needs all of α, w and b. What a submission leaves out is filled
 which cannot let a wrong answer pass: the certificate still has to hold for the completed one.
 """
 
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,10 +16,13 @@ from qpsvm.qp import QP
 from qpsvm.qp.active_set import descend
 from qpsvm.qp.residuals import Residual, worst
 from qpsvm.solution import Candidate, Certificate, Problem, certify
-from qpsvm.solving.exact import UNASKED, ExactProblem, obstacle
+from qpsvm.solving.exact import UNASKED, ExactProblem, from_proof, obstacle
 from qpsvm.solving.rational import rationals
 from qpsvm.verify.auditing.reference import Reference
 from qpsvm.verify.auditing.submission import Submission
+
+_LAST_DIGITS = "α is optimal to its last digits, which are too few to rebuild the margins from it."
+_FINEST = 1e-11  # the least change in a margin that the reference can vouch for
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +63,14 @@ def judge(given: Submission, tol: float, reference: Reference) -> Reading | None
         return _from_weights(given, tol, reference)
     if given.w is None:
         return _from_multipliers(given, given.alpha, tol, reference)
-    answer = _placed(Candidate.of(given.problem, given.alpha, 0, given.w), given.b)
-    if _blur(given.problem, given.alpha) <= tol:
-        return _with_drift(answer, _factor(given.problem).T @ given.alpha, tol)
-    # α is too large to tell a right w from a wrong one, so the optimum has to.
-    if (best := reference.solution) and best.w is not None:
-        return _with_drift(answer, best.w, tol)
-    return _read(_widened(answer), tol)
+    p, alpha = given.problem, given.alpha
+    answer = _placed(Candidate.of(p, alpha, 0, given.w), given.b)
+    reading = _with_drift(answer, _factor(p).T @ alpha, tol)
+    if 8 * _doubt(p, alpha, of_data=not reading.certificate.optimal).max() <= tol:
+        return reading
+    # α is too large to tell a right w from a wrong one, so each has to pass by itself.
+    alone = _from_multipliers(replace(given, b=None), alpha, tol, reference)
+    return _from_weights(given, tol, reference) if alone.certificate.optimal else alone
 
 
 def _factor(problem: Problem) -> Points:
@@ -86,6 +91,8 @@ def best_offset(answer: Candidate) -> float:
     y, (off_zero, off_C) = answer.problem.sign, answer.engaged(exact_zeros=False)
     roots = answer.offset[0] - y * answer.surplus
     rising, falling = np.where(y > 0, off_zero, off_C), np.where(y > 0, off_C, off_zero)
+    if not np.isfinite(roots).all():  # the margins overflowed
+        return np.nan
     if not (rising.any() and falling.any()):
         return float(roots.min() if rising.any() else roots.max())
     up, down = rising > 0, falling > 0
@@ -107,44 +114,50 @@ def _placed(answer: Candidate, b: float | None, w: Array | None = None) -> Candi
     return answer.with_offset(np.clip(best, terms.sum() - leeway, terms.sum() + leeway))
 
 
-def _blur(problem: Problem, alpha: Array) -> float:
-    """How far the margins can move when α changes in its last four bits."""
-    return float(16 * EPS * problem.Q.magnitude(alpha).max())
+def _doubt(p: Problem, alpha: Array, *, of_data: bool = False, with_b: bool = False) -> Array:
+    """How far the rounding of w = Σαᵢyᵢφ(xᵢ) can move each margin.
+
+    of_data: count the last digit of φ(xᵢ) before centring too. A float differs that much from the
+        decimal that was typed, and the answer may be right for either.
+    with_b: b is given, so it does not absorb the error of w·origin.
+    """
+    if not p.explicit:
+        return np.zeros(len(alpha))  # the certificate counts the rounding of Qα
+    size = abs(_factor(p))
+    in_w = 2 * EPS * (size.T @ abs(alpha) + of_data * abs(alpha).sum() * abs(p.origin))
+    return np.asarray(size @ in_w + with_b * in_w @ abs(p.origin))
 
 
-def _widened(answer: Candidate, shifted: bool = False) -> Candidate:
-    """The answer with the rounding of w = Σαᵢyᵢφ(xᵢ) counted in; `shifted`: in w·origin too."""
-    p, error = answer.problem, answer.rounding
-    if answer.w is not None:
-        size = abs(_factor(p))
-        doubt = 2 * EPS * (size.T @ abs(answer.alpha))
-        error = error + size @ doubt + shifted * (doubt @ abs(p.origin))
-    return _Known(p, answer.alpha, answer.offset, answer.w, answer.scores, error)
+def _widened(answer: Candidate, doubt: Array) -> Candidate:
+    error = answer.rounding + doubt
+    return _Known(answer.problem, answer.alpha, answer.offset, answer.w, answer.scores, error)
 
 
 def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Reference) -> Reading:
     p, b = given.problem, given.b
-    own = Candidate.of(p, alpha, 0)
-    reading = _read(_widened(_placed(own, b), b is not None), tol)
+    own, doubt = _placed(Candidate.of(p, alpha, 0), b), _doubt(p, alpha, with_b=b is not None)
+    reading = _read(_widened(own, doubt), tol)
     if reading.certificate.optimal:
         return reading
     if own.w is not None:
         # Centring assumes Σαᵢyᵢ = 0. Where that is off, the solver's own w and b are not.
         w = own.w + (p.sign @ alpha) * p.origin
-        answer = _widened(_placed(Candidate.of(p, alpha, 0, w), b), b is not None)
+        answer = _widened(_placed(Candidate.of(p, alpha, 0, w), b), doubt)
         if reading.certificate.stationarity.fails:
             return Reading(answer, _without_drift(answer, reading.certificate))
         if (literal := _read(answer, tol)).certificate.optimal:
             return literal
+    reading = _read(_widened(own, _doubt(p, alpha, of_data=True, with_b=b is not None)), tol)
     if any(c.value - 8 * c.rounding > tol for c in reading.certificate.conditions[:4]):
         return reading
 
     # Rounding is in the way. No float64 α can do better than to lie next to an optimal one.
     if (best := reference.solution) and (near := _beside(own, b, best.answer, tol)):
         return near
-    if not obstacle(p, alpha, UNASKED):
-        return _exactly(p, alpha, b, tol)
-    return reading
+    if obstacle(p, alpha, UNASKED):
+        return reading
+    exact = ExactProblem(p)
+    return _rounded_optimum(exact, alpha, b, tol) or _exactly(exact, alpha, b, tol)
 
 
 def _without_drift(answer: Candidate, centred: Certificate) -> Certificate:
@@ -162,15 +175,27 @@ def _beside(own: Candidate, b: float | None, exact: Candidate, tol: float) -> Re
         if (abs(own.scores - exact.scores) > 16 * EPS * p.Q.magnitude(alpha)).any():
             return None
         error = 2 * EPS * (abs(answer.scores) + abs(answer.offset))
-    note = "α is optimal to its last digits, which are too few to rebuild the margins from it."
-    reading = _read(_Known(p, alpha, answer.offset, answer.w, answer.scores, error), tol, note)
+    known = _Known(p, alpha, answer.offset, answer.w, answer.scores, error)
+    reading = _read(known, tol, _LAST_DIGITS)
     return reading if reading.certificate.optimal else None
 
 
-def _exactly(p: Problem, alpha: Array, b: float | None, tol: float) -> Reading:
+def _rounded_optimum(
+    exact: ExactProblem, alpha: Array, b: float | None, tol: float
+) -> Reading | None:
+    """The exact optimum's reading, if α differs from one only in its last bits and b fits it."""
+    proof = exact.prove(np.clip(alpha, 0, exact.problem.C), 10, time.monotonic() + 2)
+    if not proof or abs(frozen(proof.alpha) - alpha).max() > 16 * EPS * alpha.max():
+        return None
+    low, high = map(float, proof.b_interval)  # type: ignore[arg-type]
+    if b is not None and max(low - b, b - high) > tol + 2 * EPS * abs(b):
+        return None
+    return Reading(*from_proof(exact.problem, proof, tol), _LAST_DIGITS)
+
+
+def _exactly(exact: ExactProblem, alpha: Array, b: float | None, tol: float) -> Reading:
     """The margins of α as it stands, in rational arithmetic."""
-    exact = ExactProblem(p)
-    scores = exact.scores(rationals(alpha))
+    p, scores = exact.problem, exact.scores(rationals(alpha))
     # Take a large intercept out before rounding.
     scores = scores + exact.sign * (-scores[0] * exact.sign[0] if b is None else rationals([b])[0])
     answer = Candidate(p, alpha, frozen([0]), None, frozen([float(s) for s in scores]))
@@ -187,8 +212,9 @@ def _from_weights(given: Submission, tol: float, reference: Reference) -> Readin
         return None
     answer = _placed(Candidate.of(p, best.alpha, 0, given.w), given.b)
     note = "The answer has no α, so the conditions use the reference's."
-    reading = _with_drift(answer, best.w, tol, note)
-    if reading.certificate.optimal or _blur(p, best.alpha) > tol:
+    certificate = certify(answer, tol, exact_zeros=False)
+    reading = Reading(answer, replace(certificate, stationarity=_drift(answer, best.w, tol)), note)
+    if reading.certificate.optimal or 8 * _doubt(p, best.alpha).max() > tol:
         return reading
     # Rows off the margin have α at a bound. On the others, minimise ‖w − Σαᵢyᵢφ(xᵢ)‖.
     lb, ub = np.where(answer.surplus < -tol, p.C, 0), np.where(answer.surplus > tol, 0, p.C)
@@ -216,5 +242,9 @@ def _drift(answer: Candidate, wanted: Array, tol: float) -> Residual:
     spans = dense(size.max(axis=0)).ravel()
     idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)
     # Under a tiny C even w = 0 moves no margin by tol, so measure against the terms of w.
-    scale = min(1, (size @ (size.T @ abs(answer.alpha))).max()) or 1
+    scale = (
+        min(1, max((size @ (size.T @ abs(answer.alpha))).max(), _FINEST / tol))
+        if spans.any()
+        else 1
+    )
     return worst("stationarity", (size @ drift + idle) / scale, tol)

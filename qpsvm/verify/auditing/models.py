@@ -160,22 +160,23 @@ def _from_file(path: Any, data: Dataset, C: float | None) -> Fitted:
     alpha[_rows(data, model.support_vectors, sign * model.coef)] = abs(model.coef)
 
     margins, b = sign * data.signs * model.decision_function(data.X), sign * float(model.intercept)
-    # Where a class's largest α lies inside the margin, it shows that class's C.
-    bounds = []
-    for side in data.signs < 0, data.signs > 0:
-        top = side & (alpha == alpha[side].max())
-        if alpha[top].all() and margins[top].min() < 1 - _LIBSVM_TOL:
-            bounds.append(alpha[side].max())
     note = "" if C else "A LIBSVM model records no C, so it is read off the largest α."
-    weights = None
-    if len(bounds) == 2 and (C is None or np.isclose(bounds, C, 1e-6, 0).any()):
-        C = C or min(bounds)
-        weights = np.where(data.signs < 0, *bounds) / C  # svm-train's -w
-    elif C is None and len(bounds) == 1 and bounds[0] < alpha.max():
-        C, capped = alpha.max(), data.signs == -data.signs[alpha.argmax()]
-        weights = np.where(capped, bounds[0] / C, 1)
-    C = C or (alpha.max() if bounds else max(1.0, alpha.max()))
+    C, weights = _prices(alpha, data.signs, margins, C)
     return Fitted(data, model.kernel, C, _LIBSVM_TOL, b, alpha, None, weights, note=note)
+
+
+def _prices(alpha: Array, y: Array, margins: Array, C: float | None) -> tuple[float, Array | None]:
+    """C, unless it is stated, and the class weights (svm-train's -w) if α shows that it had any.
+
+    Where a class's largest α lies inside the margin, it is at that class's bound.
+    """
+    top = np.where(y > 0, alpha[y > 0].max(), alpha[y < 0].max())
+    inside = (alpha == top) & (alpha > 0) & (margins < 1 - _LIBSVM_TOL)
+    bounded = np.isin(y, y[inside])
+    C = C or float(alpha.max() if inside.any() else max(1, alpha.max()))
+    bounds = np.where(bounded, top, C)
+    weighted = (bounded & (top < alpha.max())).any() and np.isclose(bounds, C, 1e-6, 0).any()
+    return C, bounds / C if weighted else None
 
 
 def _rows(data: Dataset, vectors: Points, coef: Array) -> list[int]:

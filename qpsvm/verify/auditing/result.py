@@ -168,7 +168,7 @@ class Audit(Printable):
             return "Undecided: w alone needs an optimum to compare with. Raise time_limit."
         if self.optimal:
             why = self.optima.cause if self.optima and self.verdict is Verdict.EQUIVALENT else ""
-            return f"Optimal {at}." + (why and f" α differs from the reference only because {why}.")
+            return f"Optimal {at}." + (why and f" It is another optimum than the reference: {why}.")
         if not self.wrong:
             worst = max(self.certificate.conditions, key=lambda c: c.rounding / c.limit)
             return (

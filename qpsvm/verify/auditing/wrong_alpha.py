@@ -23,6 +23,8 @@ def misfit(problem: Problem, alpha: Array, scores: Array | None = None) -> float
     """The largest KKT violation of α, with the best intercept if the problem has one."""
     if scores is None:
         scores = Candidate.of(problem, alpha, 0).scores
+    if not np.isfinite(scores).all():
+        return np.inf
     answer = Candidate(problem, alpha, np.zeros(len(problem.c)), None, scores)
     if len(problem.c):
         answer = answer.with_offset(best_offset(answer))

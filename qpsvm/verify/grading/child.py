@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,8 +19,10 @@ import numpy as np
 
 from qpsvm.arrays import dense
 from qpsvm.errors import InputError, NoSolution
+from qpsvm.kernels import Kernel
 
-PARTS = "alpha", "b", "w", "history"
+INSIDE = "QPSVM_GRADING"  # set in the child's environment
+_PARTS = "alpha", "b", "w", "history"
 _LIBRARIES = (
     str(Path(__file__).parents[2]) + os.sep,
     *map(sysconfig.get_path, ("stdlib", "purelib")),
@@ -51,12 +54,12 @@ def load(source: str | bytes) -> Callable[..., Any]:
 
 def parameters(solver: Callable[..., Any]) -> dict[str, str]:
     """What to pass for each parameter that a case can fill: X, y, C, kernel or K."""
-    known = {name.lower(): name for name in ("X", "y", "C", "kernel", "K")}
+    known = {name: name for name in ("X", "y", "C", "kernel", "K")} | {"c": "C"}
     filled: dict[str, str] = {}
     for place, p in enumerate(inspect.signature(solver).parameters.values()):
         if p.kind is p.VAR_KEYWORD:
             filled |= {name: name for name in ("C", "kernel") if name not in filled.values()}
-        elif meaning := known.get(p.name.lower()) or ("Xy"[place] if place < 2 else None):
+        elif meaning := known.get(p.name) or ("Xy"[place] if place < 2 else None):
             filled[p.name] = meaning
         elif p.default is p.empty and p.kind is not p.VAR_POSITIONAL:
             raise InputError(
@@ -77,17 +80,20 @@ def _parts(result: Any, y: Any) -> dict[str, Any]:
     elif hasattr(result, "coef_"):
         parts = {"w": result.coef_, "b": result.intercept_}
     elif isinstance(result, Mapping):
-        parts = {name: result.get(name) for name in PARTS}
+        parts = {name: result.get(name) for name in _PARTS}
     elif hasattr(result, "alpha") or hasattr(result, "w"):
-        parts = {name: getattr(result, name, None) for name in PARTS}
+        parts = {name: getattr(result, name, None) for name in _PARTS}
     elif isinstance(result, tuple):
         parts = dict(zip(("first", "b", "history"), result, strict=False))
     else:
         parts = {"first": result}
     history = parts.pop("history", None)
     arrays: dict[str, Any] = {k: dense(v).astype(float) for k, v in parts.items() if v is not None}
-    # Entries that are one array stay one array, so that a missing copy can be pointed out.
-    return arrays | {"history": None if history is None else list(map(np.asarray, history))}
+    try:
+        # Entries that are one array stay one array, so that a missing copy can be pointed out.
+        return arrays | {"history": [np.asarray(step, dtype=float) for step in history]}  # type: ignore[union-attr]
+    except (TypeError, ValueError):  # there is none, or it is something else, such as a count
+        return arrays
 
 
 def own_line(frames: Iterable[tuple[str, Any]]) -> str:
@@ -105,15 +111,32 @@ def _failure(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}{own_line(frames[::-1])}"
 
 
+def _also_on_points(kernel: Kernel) -> Kernel:
+    """The same kernel, for which a flat array is one point, as most hand-written solvers assume."""
+
+    def call(self: Kernel, A: Any, B: Any = None) -> Any:
+        B = A if B is None else B
+        K = kernel(np.atleast_2d(A), np.atleast_2d(B))
+        return K.reshape(np.shape(A)[:-1] + np.shape(B)[:-1])[()]
+
+    kind = type(kernel)
+    return type(kind.__name__, (kind,), {"__call__": call})(**asdict(kernel))  # type: ignore[call-overload]
+
+
 def _answer(solver: Callable[..., Any], given: dict[str, Any]) -> tuple[str, Any]:
     y, filled = given["y"].copy(), parameters(solver)
     if "K" in filled.values():
         given["K"] = given["kernel"](given["X"])
+    given["kernel"] = _also_on_points(given["kernel"])
+    arguments = {name: given[meaning] for name, meaning in filled.items()}
+    ahead = [
+        p.name for p in inspect.signature(solver).parameters.values() if p.kind is p.POSITIONAL_ONLY
+    ]
     # A solver that picks its pairs at random then fails in the same way every time.
     random.seed(0)
     np.random.seed(0)
     try:
-        result = solver(**{name: given[meaning] for name, meaning in filled.items()})
+        result = solver(*[arguments.pop(name) for name in ahead if name in filled], **arguments)
     except NotImplementedError as error:
         return "skipped", str(error)
     except (ValueError, NoSolution) as error:
@@ -154,4 +177,5 @@ def main() -> None:
     hang_log = os.fdopen(os.dup(2), "w")
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    os.environ[INSIDE] = "1"
     serve(requests, replies, hang_log)

@@ -17,7 +17,7 @@ import numpy as np
 
 from qpsvm.errors import InputError
 from qpsvm.solution import Problem
-from qpsvm.verify.grading.child import own_line
+from qpsvm.verify.grading.child import INSIDE, own_line
 
 _START_SECONDS = 30.0  # for imports and compilation, which are not the solver's own time
 _LAUNCH = (
@@ -29,6 +29,8 @@ class Runner(contextlib.AbstractContextManager["Runner"]):
     """One process serves case after case, and is replaced when it dies."""
 
     def __init__(self, solver: Callable[..., Any] | str, time_limit: float) -> None:
+        if INSIDE in os.environ:  # a file that grades itself would start processes without end
+            raise InputError('It calls grade itself. Put that under `if __name__ == "__main__":`.')
         self.source = solver if isinstance(solver, str) else _pickled(solver)
         self.time_limit = time_limit
         self._process: subprocess.Popen[bytes] | None = None

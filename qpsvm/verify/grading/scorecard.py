@@ -106,6 +106,7 @@ class Scorecard(Printable):
             for name, t in self.trials.items()
             if t.outcome == "passed" and t.audit is not None and t.audit.bad_step
         ]
+        slips += [t.message for t in self.trials.values() if t.audit is not None and t.message]
         return [*(f"Skipped: {reason}" for reason in sorted(reasons)[:3]), *slips[:1]]
 
     def to_dict(self) -> Any:

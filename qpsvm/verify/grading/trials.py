@@ -13,6 +13,7 @@ from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
 from qpsvm.solution import Problem, classification
 from qpsvm.verify.audit import examine
+from qpsvm.verify.auditing.history import as_history
 from qpsvm.verify.auditing.reference import Reference
 from qpsvm.verify.auditing.result import Audit
 from qpsvm.verify.auditing.submission import Submission
@@ -26,7 +27,7 @@ UNKNOWN = "no known cause"
 class Trial:
     problem: Problem
     outcome: str  # passed, skipped, or one of FAILURES
-    message: str = ""  # what happened, where there is no audit to say it
+    message: str = ""  # what happened, beyond what the audit says
     audit: Audit | None = None
     seconds: float = 0.0
 
@@ -37,8 +38,10 @@ class Trial:
     @property
     def fault(self) -> str:
         """What went wrong, in a word or two."""
-        if not self.failed or self.audit is None:
+        if self.audit is None:
             return self.message
+        if not self.failed:
+            return ""
         if self.audit.refusal:
             return f"answered, but the problem is {self.audit.status}"
         if self.audit.given.not_finite:
@@ -66,8 +69,12 @@ class Examiner:
             return replace(trial, outcome="passed" if right else "refused", message=reply)
         if kind != "answered":
             return replace(trial, message=reply)
+        history = reply.pop("history", None)
         try:
-            history = reply.pop("history")
+            history = as_history(history, len(problem.sign)) if history else None
+        except InputError as error:  # the history is an extra, and no reason to fail
+            history, trial = None, replace(trial, message=f"The history was ignored. {error}")
+        try:
             audit = examine(self._submission(problem, reply), reference, history)
         except InputError as error:
             return replace(trial, outcome="wrong", message=str(error).rstrip("."))
