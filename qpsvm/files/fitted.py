@@ -1,5 +1,6 @@
 """From a solution or a fitted estimator to a Model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from qpsvm.formulations.one_class import OneClass
 from qpsvm.formulations.regression import Regression
 from qpsvm.formulations.weston_watkins import WestonWatkins
 from qpsvm.kernels import Linear, Precomputed
+from qpsvm.kernels.vector import VectorKernel
 from qpsvm.solution import Problem, Solution
 
 
@@ -111,6 +113,9 @@ def _from_estimator(machine: Any) -> Model:
     coef, b = dense(machine.dual_coef_), machine.intercept_
     if classes is not None and len(classes) > 2:
         task, coef = machine.multi_class, pairwise(coef, machine.n_support_)
+        # Held as the estimator holds it, so that its sums are taken in the same order.
+        if math.prod(coef.shape) <= 2**16 or not isinstance(kernel, VectorKernel):
+            coef = coef.toarray()
     else:
         task, coef, b = task if classes is None else "binary", coef[0], b.reshape(())
     names = tuple(getattr(machine, "feature_names_in_", ()))

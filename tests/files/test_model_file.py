@@ -71,6 +71,14 @@ def test_estimators_keep_every_bit(tmp_path, kernel, store):
         assert np.array_equal(model.predict(store(Z)), machine.predict(store(Z)))
 
 
+@pytest.mark.parametrize("kernel", ["rbf", MIXED], ids=["rbf", "mixed"])
+def test_many_classes_keep_every_bit(tmp_path, kernel):
+    machine = qpsvm.SVC(kernel=kernel, decision_function_shape="ovo", C=0.01)
+    machine.fit(np.random.default_rng(2).normal(5, 2, (360, 3)), np.arange(360) % 20)
+    f = reloaded(machine, tmp_path).decision_function(Z)
+    assert np.array_equal(f, machine.decision_function(Z))
+
+
 def test_a_pipeline_keeps_its_scaling_and_names(tmp_path):
     frame = pd.DataFrame(X, columns=["u", "v", "w"])
     pipeline = make_pipeline(StandardScaler(), qpsvm.SVC()).fit(frame, TWO)
