@@ -25,6 +25,8 @@ _OPTION_NAMES = {
     "SCS": (("eps_abs", "eps_rel"), "time_limit_secs", "max_iters"),
 }
 _UNSET_ACCURACY = 1e-4  # all that can be assumed of a solver left at its defaults
+_NO_BOUND = 1e20  # Clarabel and HiGHS read this as infinity
+_LINEAR_ONLY = ("SCIPY", "GLPK", "GLPK_MI", "CBC", "GLOP")
 
 
 class CVXPY(Backend):
@@ -70,6 +72,8 @@ class CVXPY(Backend):
                 "reduced_tol_infeas_rel": 0.0,
                 "accept_unknown": True,
             }
+        if self._solver == "OSQP":
+            options["polishing"] = False  # CVXPY turns it on; see the osqp backend for why not
 
         x = cvxpy.Variable(qp.n)
         lower, upper = np.flatnonzero(np.isfinite(qp.lb)), np.flatnonzero(np.isfinite(qp.ub))
@@ -92,12 +96,11 @@ class CVXPY(Backend):
         z, nu, below, above = map(_multipliers, constraints)
         z_box = np.bincount(upper, above, qp.n) - np.bincount(lower, below, qp.n)
         point = Point(x.value, z, nu, z_box)
-        if problem.status == cvxpy.OPTIMAL:
-            return Answer(point, Claim.OPTIMAL, accuracy, count)
+        if abs(point.x).max() >= _NO_BOUND:
+            message = f"{self._solver} ignores bounds of {_NO_BOUND:g} and more"
+        elif problem.status == cvxpy.OPTIMAL:
+            return Answer(point, Claim.OPTIMAL, accuracy, count, lifted=True)
         return Answer(point if point.finite else None, Claim.STOPPED, accuracy, count, message)
-
-
-_LINEAR_ONLY = ("SCIPY", "GLPK", "GLPK_MI", "CBC", "GLOP")
 
 
 def _interruptible(call: Callable[[], object]) -> None:

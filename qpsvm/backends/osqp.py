@@ -23,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "sigma": 1e-10,
     # With a large C it can swap a solved point for a wrong one and still say "solved".
     "polishing": False,
-    # Counted in iterations: by default it is timed, and runs would not repeat.
+    # A fixed count of iterations, so that runs repeat.
     "adaptive_rho_interval": 100,
 }
 
@@ -63,7 +63,7 @@ class OSQP(Backend):
         z, nu, z_box, _ = np.split(result.y, np.cumsum([len(qp.h), len(qp.b), qp.n]))
         point = Point(result.x[: qp.n], z, nu, z_box)
         if info.status_val == status.OSQP_SOLVED:
-            return Answer(point, Claim.OPTIMAL, accuracy, info.iter)
+            return Answer(point, Claim.OPTIMAL, accuracy, info.iter, lifted=len(q) > qp.n)
         usable = point.finite and "infeasible" not in info.status and "convex" not in info.status
         return Answer(point if usable else None, Claim.STOPPED, accuracy, info.iter, info.status)
 

@@ -31,6 +31,8 @@ class Answer:
     accuracy: float = 1e-8  # the relative KKT residual that an OPTIMAL claim promises
     iterations: int | None = None
     message: str = ""  # why it stopped, in the solver's words
+    # Whether `accuracy` holds only for a restated QP with more variables, such as u = Fᵀx.
+    lifted: bool = False
 
 
 @dataclass(frozen=True)

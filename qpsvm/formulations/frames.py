@@ -12,9 +12,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from qpsvm.arrays import EPS, Array, Points, check_dense, squared_norms
+from qpsvm.arrays import Array, Points, check_dense, squared_norms
 from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.qp.active_set import pivoted_cholesky
+from qpsvm.qp.convexity import entry_noise
 from qpsvm.solution import Candidate, Problem
 
 T = TypeVar("T")
@@ -58,10 +59,13 @@ def _centred_gram(problem: Problem) -> tuple[Array, float]:
     n = problem.X.shape[0]
     check_dense(n, n, "The Gram matrix")
     K = problem.kernel.matrix(problem.X, problem.kernel.centres(problem.X, np.arange(n)))
-    noise = 8 * EPS * max(K.max(), -K.min())
+    noise = entry_noise(K)
     if problem.shiftable:
         K = K - K.mean(axis=0)
         K -= K.mean(axis=1, keepdims=True)
+    # Solvers read one triangle, and what is left after centring may be little more than noise.
+    K = K + K.T
+    K /= 2
     return K, noise
 
 

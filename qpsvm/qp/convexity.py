@@ -7,8 +7,12 @@ from scipy import linalg
 
 from qpsvm.arrays import EPS, Array, check_dense, dense
 from qpsvm.errors import NotConvex
+from qpsvm.kernels import Function, Precomputed
 from qpsvm.qp.hessians import Diagonal, Gram
 from qpsvm.qp.program import QP
+
+# Other people's kernel code loses digits, as in ‖x‖² + ‖z‖² − 2x·z on data far from the origin.
+_OTHERS_NOISE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,15 @@ class NegativeCurvature:
 
     def to_dict(self) -> dict[str, object]:
         return vars(self)
+
+
+def entry_noise(K: Array) -> float:
+    """How far rounding can have moved an entry of K. Its digits tell if it was made in float32."""
+    largest, sample = max(K.max(), -K.min()), K.flat[:: K.size // 9973 + 1]
+    single = largest < 2**127 and (sample == sample.astype(np.float32)).all()
+    # Short numbers such as 3/8 fit float32 too, but are exact.
+    rounded = single and (np.frexp(sample)[0] * 2**16 % 1).any()
+    return float(largest * (2.0**-22 if rounded else 8 * EPS))
 
 
 def require_convex(qp: QP) -> None:
@@ -34,11 +47,11 @@ def require_convex(qp: QP) -> None:
     for rows in [movable[:: len(movable) // 500], movable] if len(movable) > 1000 else [movable]:
         if witness := _search(qp, rows):
             slightly = "slightly " if -witness.curvature < 1e-4 * abs(P.diagonal()).max() else ""
+            step = "Use a valid kernel, such as RBF or the polynomial"
             raise NotConvex(
                 f"The problem is {slightly}non-convex: along a feasible direction its curvature "
-                f"is {witness.curvature:.3g}, so a KKT point proves nothing."
-                + " Use a valid kernel, such as RBF or the polynomial."
-                * isinstance(P, Gram),
+                f"is {witness.curvature:.3g}, so a KKT point proves nothing. "
+                f"{step if isinstance(P, Gram) else 'Make P positive semidefinite'}.",
                 witness,
             )
 
@@ -48,7 +61,9 @@ def _search(qp: QP, rows: Array) -> NegativeCurvature | None:
         return None
     check_dense(len(rows), len(rows), "The matrix for the convexity test")
     P, U = qp.P.block(rows, rows), linalg.orth(dense(qp.A)[:, rows].T)
-    noise = 8 * EPS * len(rows) * abs(P).max()
+    noise = len(rows) * entry_noise(P)
+    if isinstance(qp.P, Gram) and isinstance(qp.P.kernel, Function | Precomputed):
+        noise = max(noise, _OTHERS_NOISE * abs(P).max())
     projected = P - U @ (U.T @ P)
     projected -= (projected @ U) @ U.T
     projected[np.diag_indices_from(P)] += noise

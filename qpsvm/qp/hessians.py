@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.arrays import Array, Points, check_dense, dense, frozen, scale_rows
+from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear
 
 
@@ -62,7 +63,10 @@ class Dense(Hessian):
 
     def __init__(self, matrix: Any) -> None:
         self.matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else frozen(matrix)
-        self.n = self.matrix.shape[0]
+        shape = self.matrix.shape
+        if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
+            raise InputError(f"P has shape {shape}. Pass a square matrix, one row per variable.")
+        self.n = shape[0]
 
     def block(self, rows: Array, columns: Array) -> Array:
         return dense(self.matrix[np.ix_(rows, columns)])

@@ -49,42 +49,60 @@ def worst(name: str, misses: Array, limit: float, rounding: Array | float = 0.0)
     return Residual(name, value, limit, ceiling - value, int(misses.argmax()) if value else None)
 
 
-def residuals(qp: QP, point: Point, tol: float, *, normwise: bool = False) -> tuple[Residual, ...]:
+class _Equations:
+    """The two sides of a QP's KKT conditions at a point. Primal rows are G, A, then the bounds."""
+
+    def __init__(self, qp: QP, point: Point) -> None:
+        x, z, nu, z_box = point.x, point.z, point.nu, point.z_box
+        Px, G, A = qp.P @ x, abs(qp.G), abs(qp.A)
+        self.objective = float(x @ (Px / 2 + qp.q) + qp.r)
+        rows = np.r_[qp.G @ x - qp.h, abs(qp.A @ x - qp.b)]
+        self.excess = np.r_[rows, np.fmax(qp.lb - x, x - qp.ub)]
+        self.row_terms = np.r_[G @ abs(x) + abs(qp.h), A @ abs(x) + abs(qp.b), abs(x)]
+        self.forces = np.array([Px, qp.q, qp.G.T @ z, qp.A.T @ nu, z_box])
+        self.gradient = abs(self.forces.sum(axis=0))
+        self.terms = qp.P.magnitude(x) + abs(qp.q) + G.T @ abs(z) + A.T @ abs(nu) + abs(z_box)
+        bound = np.where(z_box > 0, qp.ub, qp.lb)
+        absent = np.isinf(bound)
+        self.wrong_sign = np.r_[-z, abs(z_box) * absent]
+        self.multipliers = abs(np.r_[z, nu, z_box])
+        self.distances = abs(np.r_[rows, np.where(absent, x, bound) - x])
+
+
+def residuals(qp: QP, point: Point, tol: float) -> tuple[Residual, ...]:
     """Primal and dual feasibility, stationarity, complementary slackness and the gap.
 
-    Each equation is measured against the size of its own terms, or 1 if that is larger. With
-    `normwise` it is measured against the largest term anywhere, which is the weaker promise that
-    solvers make. Primal rows count through G, then A, then the bounds.
+    Each equation is measured against the size of its own terms, or 1 if that is larger.
     """
-    x, z, nu, z_box = point.x, point.z, point.nu, point.z_box
-    Px, size_G, size_A = qp.P @ x, abs(qp.G), abs(qp.A)
-
-    def relative(miss: Array, terms: Array) -> Array:
-        if normwise:
-            terms = np.concatenate([terms, x, z, nu, z_box, qp.q])
-        return np.asarray(miss / np.maximum(1, abs(terms).max() if normwise else terms))
-
-    excess = np.concatenate([qp.G @ x - qp.h, abs(qp.A @ x - qp.b), np.fmax(qp.lb - x, x - qp.ub)])
-    row_terms = np.concatenate([size_G @ abs(x) + abs(qp.h), size_A @ abs(x) + abs(qp.b), abs(x)])
-    gradient = Px + qp.q + qp.G.T @ z + qp.A.T @ nu + z_box
-    terms = qp.P.magnitude(x) + abs(qp.q) + size_G.T @ abs(z) + size_A.T @ abs(nu) + abs(z_box)
-
-    bound = np.where(z_box > 0, qp.ub, qp.lb)
-    absent = np.isinf(bound)
-    wrong_sign = np.concatenate([-z, abs(z_box) * absent])
-    multipliers = abs(np.concatenate([z, nu, z_box]))
-    products = multipliers * abs(np.concatenate([excess[: -qp.n], np.where(absent, x, bound) - x]))
-    # To first order, the objective is off by no more than these products.
-    total = products.sum() + abs(gradient) @ abs(x)
-    noise = 4 * EPS * (multipliers @ row_terms + terms @ abs(x))
-    size = max(1.0, abs(x @ (Px / 2 + qp.q) + qp.r))
-    if normwise:
-        total = products.sum()
-        size = max(size, terms @ abs(x), multipliers.sum() * row_terms.max())
+    at, x = _Equations(qp, point), abs(point.x)
+    products, size = at.multipliers * at.distances, max(1.0, abs(at.objective))
+    gap = products.sum() + at.gradient @ x  # to first order, the objective is off by no more
+    noise = 4 * EPS * (at.multipliers @ at.row_terms + at.terms @ x)
     return (
-        worst("primal feasibility", relative(excess, row_terms), tol),
-        worst("dual feasibility", relative(wrong_sign, multipliers.max(keepdims=True)), tol),
-        worst("stationarity", relative(abs(gradient), terms), tol),
-        worst("complementary slackness", products / size, tol, 0.0),
-        Residual("duality gap", float(total / size), tol, 0.0 if normwise else float(noise / size)),
+        worst("primal feasibility", at.excess / np.maximum(1, at.row_terms), tol),
+        worst("dual feasibility", at.wrong_sign / at.multipliers.max(initial=1), tol),
+        worst("stationarity", at.gradient / np.maximum(1, at.terms), tol),
+        worst("complementary slackness", products / size, tol),
+        Residual("duality gap", float(gap / size), tol, float(noise / size)),
     )
+
+
+def normwise_misses(qp: QP, point: Point, *, lifted: bool = False) -> dict[str, float]:
+    """The residuals beyond rounding, against the largest term anywhere: what solvers promise.
+
+    A solver that is `lifted` has variables of its own, so its errors are relative to x as well, and
+    reach Px before its terms cancel.
+    """
+    at, x = _Equations(qp, point), abs(point.x)
+    primal_size, dual_size = at.row_terms.max(initial=1), abs(at.forces).max(initial=1)
+    if lifted:
+        dual_size = max(dual_size, primal_size, at.terms.max(), at.multipliers.max())
+    # A multiplier that is only noise must not be multiplied by a bound that is far away.
+    gap = at.multipliers @ np.minimum(at.distances, primal_size)
+    gap_size = max(1, abs(at.objective), at.multipliers.sum() * primal_size, dual_size * x.sum())
+    return {
+        "primal feasibility": at.excess.max() / primal_size,
+        "dual feasibility": at.wrong_sign.max() / at.multipliers.max(initial=dual_size),
+        "stationarity": (at.gradient.max() - 1e3 * EPS * at.terms.max()) / dual_size,
+        "complementary slackness": gap / gap_size,
+    }

@@ -115,9 +115,8 @@ class Candidate:
         """The same answer with b at the midpoint of its interval, or at its one finite end."""
         if len(self.offset) != 1:
             return self.with_offset(self.offset + self.problem.centring(self.alpha, self.surplus))
-        return self.with_offset(
-            np.mean([end for end in self.offset_interval() if np.isfinite(end)])
-        )
+        ends = [end for end in self.offset_interval() if np.isfinite(end)]
+        return self.with_offset(np.mean(ends)) if ends else self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,18 +180,7 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
     surplus, rounding = answer.surplus / p.unit, answer.rounding / p.unit
     off_zero, off_C = answer.engaged(exact_zeros)
     miss = p.E.T @ alpha - p.c
-    scale = np.maximum(abs(p.E).T @ abs(alpha), max(abs(alpha).max(), np.finfo(float).tiny))
-    stationarity = Residual("stationarity", float(abs(miss / scale).max(initial=0)), tol)
-    drift = np.zeros(0)
-    if answer.w is not None:
-        # w − Σ αᵢ signᵢ φ(xᵢ), by its effect on the margins. No α in float64 can do better than
-        # the rounding of that sum, so only the excess counts here; the gap counts all of it.
-        F = p.Q.factor
-        drift, size = answer.w - F.T @ alpha, abs(F)
-        excess = np.maximum(abs(drift) - 16 * EPS * (size.T @ abs(alpha) + abs(answer.w)), 0)
-        in_w = worst("stationarity", size @ excess / p.unit, tol)
-        stationarity = stationarity if stationarity.value >= in_w.value else in_w
-
+    drift = np.zeros(0) if answer.w is None else answer.w - p.Q.factor.T @ alpha
     primal, gap = min(_bounds(answer, t, drift, miss) for t in _stretches(answer))
     lagrangian = (
         answer.squared_norm / 2
@@ -201,16 +189,13 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
     )
 
     def on_data(condition: Residual) -> Residual:
-        return (
-            condition
-            if condition.row is None
-            else replace(condition, row=int(p.rows[condition.row]))
-        )
+        row = condition.row
+        return replace(condition, row=None if row is None else int(p.rows[row]))
 
     return Certificate(
         on_data(worst("primal feasibility", -surplus * off_C, tol, rounding * off_C)),
         on_data(worst("dual feasibility", np.maximum(-alpha, alpha - p.C) / answer.largest, tol)),
-        on_data(stationarity),
+        on_data(_stationarity(answer, drift, miss, tol)),
         on_data(worst("complementary slackness", surplus * off_zero, tol, rounding * off_zero)),
         _gap(answer, primal, gap, tol),
         primal=primal,
@@ -218,6 +203,21 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
         objective=float(lagrangian),
         tol=tol,
     )
+
+
+def _stationarity(answer: Candidate, drift: Array, miss: Array, tol: float) -> Residual:
+    """The worse of miss = Eᵀα − c, relative to its terms, and drift = w − Σ αᵢ signᵢ φ(xᵢ)."""
+    p, alpha = answer.problem, abs(answer.alpha)
+    scale = np.maximum(abs(p.E).T @ alpha, max(alpha.max(), np.finfo(float).tiny))
+    in_b = Residual("stationarity", float(abs(miss / scale).max(initial=0)), tol)
+    if answer.w is None:
+        return in_b
+    # The drift counts by its effect on the margins. No α in float64 can do better than the
+    # rounding of its sum, so only the excess counts here; the gap counts all of it.
+    size = abs(p.Q.factor)
+    excess = np.maximum(abs(drift) - 16 * EPS * (size.T @ alpha + abs(answer.w)), 0)
+    in_w = worst("stationarity", size @ excess / p.unit, tol)
+    return in_b if in_b.value >= in_w.value else in_w
 
 
 def _stretches(answer: Candidate) -> list[float]:

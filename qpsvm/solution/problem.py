@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from qpsvm.datasets import Dataset, as_dataset
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Linear, as_kernel
 from qpsvm.qp import QP, Gram
+from qpsvm.qp.convexity import entry_noise
 from qpsvm.text import count
 
 _MOST_FEATURES = 600  # a longer feature map costs more than the kernel that replaces it
@@ -181,10 +183,16 @@ class Problem:
 def prices(C: Any, weights: Any, n: int) -> Array:
     """Cᵢ = C · weightᵢ."""
     C = positive(C, "C", infinite=True)
-    weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float)
+    if weights is None:
+        return np.full(n, C)
+    weights = np.asarray(weights, dtype=float)
     if weights.shape != (n,) or not (np.isfinite(weights) & (weights > 0)).all():
         raise InputError(f"weights must be {n} positive numbers. Drop the rows of weight 0.")
-    return np.asarray(C * weights)
+    distinct, where = np.unique(weights, return_inverse=True)
+    if len(distinct) > 1000:
+        return np.asarray(C * weights)
+    # As typed, so that a weight of 3 at C = 0.1 balances three rows exactly.
+    return np.array([float(Decimal(repr(C)) * Decimal(repr(w))) for w in distinct.tolist()])[where]
 
 
 def prepare(X: Any, y: Any, kernel: Any) -> tuple[Dataset, Kernel]:
@@ -198,7 +206,7 @@ def prepare(X: Any, y: Any, kernel: Any) -> tuple[Dataset, Kernel]:
     if not kernel.valid:
         rows = np.arange(0, len(data.y), len(data.y) // 200 + 1)
         K = kernel.matrix(data.X[rows], kernel.centres(data.X, rows))
-        if abs(K - K.T).max() > 1e-10 * abs(K).max():
+        if abs(K - K.T).max() > max(1e-10 * abs(K).max(), 4 * entry_noise(K)):
             raise InputError("The kernel is not symmetric: K(x, z) ≠ K(z, x). Use (K + Kᵀ) / 2.")
     return data, kernel
 

@@ -7,7 +7,7 @@ from qpsvm.arrays import DENSE_LIMIT, positive
 from qpsvm.backends import Answer, Backend, Claim, Cost, Settings
 from qpsvm.errors import QPSVMError, TooLarge
 from qpsvm.qp import QP
-from qpsvm.qp.residuals import residuals
+from qpsvm.qp.residuals import normwise_misses
 
 log = logging.getLogger("qpsvm")
 
@@ -68,12 +68,13 @@ def malformed(qp: QP, answer: Answer) -> str | None:
 
 def false_claim(qp: QP, answer: Answer) -> str | None:
     """How a well-formed answer falls far short of the accuracy that it claims, or None."""
-    if answer.claim == Claim.OPTIMAL and (point := answer.point):
-        allowed = _CLAIM_SLACK * max(answer.accuracy, 1e-12)
-        miss = max(residuals(qp, point, allowed, normwise=True), key=float)
-        if miss.fails:
+    if answer.claim != Claim.OPTIMAL or answer.point is None:
+        return None
+    allowed = _CLAIM_SLACK * max(answer.accuracy, 1e-12)
+    for name, miss in normwise_misses(qp, answer.point, lifted=answer.lifted).items():
+        if not miss <= allowed:
             return (
                 f"it claimed an accuracy of {answer.accuracy:.0e}, but on its own QP the "
-                f"{miss.name} residual is {miss.value:.1e}"
+                f"{name} residual is {miss:.1e}"
             )
     return None

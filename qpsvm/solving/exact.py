@@ -31,6 +31,8 @@ def obstacle(problem: Problem, alpha: Array, limits: tuple[int, int]) -> str | N
     """Why this answer cannot be proven exactly within the limits, or None."""
     if problem.kernel.of_dot(0.0) is None:
         return f"the kernel {problem.kernel} is not a polynomial, so its values are not rational"
+    if not np.isfinite(alpha).all():
+        return "α is beyond the range of float64"
     n, d = problem.X.shape
     entries = n * d if isinstance(problem.kernel, Linear) else n * (d + int((alpha > 0).sum()))
     if entries > limits[0]:
@@ -112,7 +114,7 @@ class ExactProblem:
 def with_proof(solution: Solution, max_pivots: int, deadline: float) -> Solution | None:
     """The exact optimum next to this solution, or None if none is found within the limits."""
     proof = ExactProblem(solution.problem).prove(solution.alpha, max_pivots, deadline)
-    if proof is None:
+    if proof is None or max(proof.alpha) > 10**300:  # float64 could not hold it
         return None
     answer, certificate = from_proof(solution.problem, proof, solution.certificate.tol)
     return Solution(answer, certificate, solution.run, proof)

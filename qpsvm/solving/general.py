@@ -10,7 +10,7 @@ from scipy import sparse
 from qpsvm.arrays import Array
 from qpsvm.backends import Backend, Claim, Settings
 from qpsvm.errors import InputError, NoSolution
-from qpsvm.qp import QP, Point
+from qpsvm.qp import QP, Dense, Point
 from qpsvm.qp.residuals import Residual, residuals
 from qpsvm.solution import Run, Status
 from qpsvm.solution.certificate import condition_table
@@ -54,6 +54,18 @@ class QPSolution(Printable):
         return json_ready(vars(self.run) | found | vars(self.point))
 
 
+def require_well_formed(qp: QP) -> None:
+    """Refuse what solvers would each read in their own way."""
+    P = qp.P.matrix if isinstance(qp.P, Dense) else np.zeros((1, 1))
+    for name, part in {"P": P, "q": qp.q, "G": qp.G, "h": qp.h, "A": qp.A, "b": qp.b}.items():
+        if not np.isfinite(part.data if sparse.issparse(part) else part).all():
+            raise InputError(f"{name} has NaN or infinity. Only lb and ub may be infinite.")
+    if not ((qp.lb < np.inf) & (qp.ub > -np.inf)).all():
+        raise InputError("A bound is NaN or infinite on the wrong side. Check lb and ub.")
+    if abs(P - P.T).max() > 1e-10 * abs(P).max():
+        raise InputError("P is not symmetric. Pass both triangles, or (P + Pᵀ) / 2.")
+
+
 def solve_qp(qp: QP, backend: Backend, limits: Limits) -> QPSolution | Run:
     """The backend's answer to a convex QP, judged by the QP's own KKT conditions."""
     if not backend.accepts(qp):
@@ -78,7 +90,7 @@ def solve_qp(qp: QP, backend: Backend, limits: Limits) -> QPSolution | Run:
         found.append(replace(solution, run=run))
         if fault or answer.claim != Claim.OPTIMAL:
             break
-    _require_optimum(qp)
+    _require_optimum(qp, limits.time_limit)
     return min(found, key=_miss) if found else run
 
 
@@ -86,17 +98,30 @@ def _miss(solution: QPSolution) -> float:
     return max(condition.value + condition.rounding for condition in solution.conditions)
 
 
-def _require_optimum(qp: QP) -> None:
-    """Raise NoSolution if a linear program shows the QP to be infeasible or unbounded."""
+def _require_optimum(qp: QP, seconds: float) -> None:
+    """Raise NoSolution on checked evidence that the QP is infeasible or unbounded."""
+    G, A, identity = sparse.csr_array(qp.G), sparse.csr_array(qp.A), sparse.eye_array(qp.n)
+    right = np.r_[qp.h, qp.b, -qp.b, -qp.lb, qp.ub]
+    rows = sparse.vstack([G, A, -A, -identity, identity], format="csr")[np.isfinite(right)]
+    right = right[np.isfinite(right)]
+    # Farkas: a sum of the constraints, with weights ≥ 0, that reads 0 ≤ a negative number.
+    if _ray(right, sparse.vstack([rows.T, -rows.T]), 0, seconds) is not None:
+        raise NoSolution("The QP is infeasible: no x meets all its constraints. Check their signs.")
+    P = sparse.csr_array(qp.P.stored())
+    if (d := _ray(qp.q, sparse.vstack([rows, P, -P]), -1, seconds)) is not None:
+        raise NoSolution("The QP is unbounded below. Check q and the bounds.", d)
+
+
+def _ray(cost: Array, M: Any, lowest: float, seconds: float) -> Array | None:
+    """d in [lowest, 1] with Md ≤ 0 and cost·d < 0. HiGHS drops tiny entries, so d is checked."""
     from scipy.optimize import linprog
 
-    G, A = sparse.csr_array(qp.G), sparse.csr_array(qp.A)
-    if linprog(0 * qp.q, G, qp.h, A, qp.b, np.c_[qp.lb, qp.ub]).status == 2:
-        raise NoSolution("The QP is infeasible: no x meets all its constraints. Check their signs.")
-    flat = sparse.vstack([A, sparse.csr_array(qp.P.stored())])
-    cone = np.c_[np.isfinite(qp.lb) - 1.0, 1.0 - np.isfinite(qp.ub)]
-    ray = linprog(qp.q, G, 0 * qp.h, flat, np.zeros(flat.shape[0]), cone)
-    if ray.status == 0 and ray.fun < -1e-6 * abs(qp.q).max():
-        d = ray.x
-        if (abs(flat @ d) <= 1e-12 * (abs(flat) @ abs(d))).all():
-            raise NoSolution("The QP is unbounded below. Check q and the bounds.", d)
+    if not cost.any():
+        return None
+    zeros, options = np.zeros(M.shape[0]), {"time_limit": min(seconds, 1e9)}
+    d = linprog(cost / abs(cost).max(), M, zeros, bounds=(lowest, 1), options=options).x
+    if d is None:
+        return None
+    d[abs(d) < 1e-12] = 0
+    holds = (M @ d <= 1e-12 * (abs(M) @ abs(d))).all() and cost @ d < -1e-9 * (abs(cost) @ abs(d))
+    return d if holds else None

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, overload
 
@@ -16,11 +17,11 @@ from qpsvm.formulations.frames import Frame, feature_frame, gram_frame
 from qpsvm.kernels import Linear
 from qpsvm.qp import QP
 from qpsvm.qp.convexity import require_convex
-from qpsvm.solution import Candidate, Certificate, Problem, Run, Solution, Status, certify
+from qpsvm.solution import Problem, Run, Solution, Status, certify
 from qpsvm.solving.claims import Limits, ask, false_claim, log, malformed
 from qpsvm.solving.crossover import crossover
 from qpsvm.solving.exact import UNASKED, obstacle, proven, with_proof
-from qpsvm.solving.general import QPSolution, solve_qp
+from qpsvm.solving.general import QPSolution, require_well_formed, solve_qp
 from qpsvm.solving.separability import require_separable
 
 
@@ -57,28 +58,18 @@ def solve(  # type: ignore[misc]
     limits = Limits(tol, time_limit, memory_limit)
     nonconvex = None
     try:
-        require_convex(problem) if isinstance(problem, QP) else require_solvable(problem.problem)
+        if isinstance(problem, QP):
+            require_well_formed(problem)
+            require_convex(problem)
+        else:
+            require_solvable(problem.problem)
     except NotConvex as error:
         if not stationary:
             raise
         nonconvex = str(error).rstrip(".")
 
-    results: list[Solution | QPSolution | Run] = []
-    deadline = time.monotonic() + time_limit
-    for chosen in map(backends.get, _likeliest(problem) if backend == "auto" else [backend]):
-        try:
-            if isinstance(problem, QP):
-                results.append(solve_qp(problem, chosen, limits))
-            else:
-                results.append(attempt(problem, chosen, limits, start))
-        except TooLarge:
-            if not results:
-                raise
-        if nonconvex or results[-1].status is Status.OPTIMAL or time.monotonic() > deadline:
-            break
-        limits = replace(limits, time_limit=max(deadline - time.monotonic(), 1e-3))
-    result = min(results, key=lambda r: (r.status is not Status.OPTIMAL, isinstance(r, Run)))
-
+    names = _likeliest(problem) if backend == "auto" else [backend]
+    result = _first_certified(problem, names[:1] if nonconvex else names, limits, start)
     if isinstance(result, Run):
         raise SolverFailed(f"{result.backend} failed: {result.note}. Try another backend.")
     if nonconvex:
@@ -88,6 +79,27 @@ def solve(  # type: ignore[misc]
     if not result.optimal:
         warnings.warn(result.run.sentence(), UncertifiedWarning, stacklevel=2)
     return result
+
+
+def _first_certified(
+    problem: Formulation | QP, names: Sequence[str | Backend], limits: Limits, start: Array | None
+) -> Solution | QPSolution | Run:
+    """Try the backends in turn, within one time limit. Failing that, any point beats none."""
+    results: list[Solution | QPSolution | Run] = []
+    deadline = time.monotonic() + limits.time_limit
+    for backend in map(backends.get, names):
+        try:
+            if isinstance(problem, QP):
+                results.append(solve_qp(problem, backend, limits))
+            else:
+                results.append(attempt(problem, backend, limits, start))
+        except TooLarge:
+            if not results:
+                raise
+        if results[-1].status is Status.OPTIMAL or time.monotonic() > deadline:
+            break
+        limits = replace(limits, time_limit=max(deadline - time.monotonic(), 1e-3))
+    return min(results, key=lambda r: (r.status is not Status.OPTIMAL, isinstance(r, Run)))
 
 
 def _likeliest(problem: Formulation | QP) -> list[str]:
@@ -130,18 +142,8 @@ def attempt(
         certificate = certify(answer, limits.tol)
         # Judged before refinement, which would otherwise repair the evidence.
         fault = None if certificate.optimal else false_claim(qp, reply)
-        run = replace(run, raw_gap=certificate.gap)
-        if _worth_refining(answer, certificate):
-            refined, pivots = crossover(answer, limits.tol, deadline)
-            checked = certify(refined, limits.tol)
-            if checked.optimal or not (certificate.optimal or certificate.gap < checked.gap):
-                answer, certificate, run = refined, checked, replace(run, pivots=pivots)
-    solution = Solution(answer, certificate, run)
-    # Where α is so large that w is what remains of a cancellation, the gap still proves the
-    # objective, but only exact arithmetic can vouch for every digit of w.
-    undecided = not certificate.optimal or answer.w_rounding.max() > 1e3 * limits.tol * problem.unit
-    if undecided and not obstacle(problem, answer.alpha, UNASKED):
-        solution = with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
+        solution = Solution(answer, certificate, replace(run, raw_gap=certificate.gap))
+        solution = _decided(_refined(solution, deadline), deadline)
 
     if fault:
         status, note = Status.FAULTY, fault
@@ -149,7 +151,7 @@ def attempt(
         status, note = Status.OPTIMAL, ""
     else:
         status, note = Status.INACCURATE, _shortfall(solution, late or time.monotonic() > deadline)
-    run = replace(run, status=status, note=note, seconds=time.monotonic() - began)
+    run = replace(solution.run, status=status, note=note, seconds=time.monotonic() - began)
     return replace(solution, run=run)
 
 
@@ -183,12 +185,30 @@ def _gram_loses_digits(problem: Problem, tol: float) -> bool:
     return bool(tol < EPS * problem.C.max() * problem.Q.diagonal().sum() < np.inf)
 
 
-def _worth_refining(answer: Candidate, certificate: Certificate) -> bool:
-    """Not if it is certified already, zeros and all, and exact steps would be the larger cost."""
-    free, loose = answer.free.sum(), certificate.tol > 1e-6
-    if certificate.optimal:
-        return bool(free <= 2000 and not (loose and len(answer.alpha) > 1000))
-    return bool(np.isfinite(answer.surplus).all())
+def _refined(raw: Solution, deadline: float) -> Solution:
+    """The solution after crossover, unless that makes it worse."""
+    answer, before = raw.answer, raw.certificate
+    # A certified answer has exact zeros already, so it is not worth the larger cost.
+    costly = answer.free.sum() > 2000 or (before.tol > 1e-6 and len(answer.alpha) > 1000)
+    if (before.optimal and costly) or not np.isfinite(answer.surplus).all():
+        return raw
+    refined, pivots = crossover(answer, before.tol, deadline)
+    after = certify(refined, before.tol)
+    worse = before.optimal or before.gap < after.gap or not np.isfinite(refined.surplus).all()
+    if worse and not after.optimal:
+        return raw
+    return Solution(refined, after, replace(raw.run, pivots=pivots))
+
+
+def _decided(solution: Solution, deadline: float) -> Solution:
+    """The exact optimum where floating point cannot decide and the problem is small."""
+    problem, certificate = solution.problem, solution.certificate
+    # Where α is so large that w is what remains of a cancellation, the gap still proves the
+    # objective, but only exact arithmetic can vouch for every digit of w.
+    cancels = solution.answer.w_rounding.max() > 1e3 * certificate.tol * problem.unit
+    if (certificate.optimal and not cancels) or obstacle(problem, solution.alpha, UNASKED):
+        return solution
+    return with_proof(solution, 20, min(deadline, time.monotonic() + 1)) or solution
 
 
 def _shortfall(solution: Solution, late: bool) -> str:

@@ -27,8 +27,11 @@ class Verdict(StrEnum):
 
 
 def _exit_code(verdict: Verdict, status: str) -> int:
-    unsolvable = 4 * (status in ("infeasible", "nonconvex"))
-    return {Verdict.DISAGREE: 1, Verdict.INCONCLUSIVE: 3}.get(verdict, unsolvable)
+    if verdict is Verdict.DISAGREE:
+        return 1
+    if verdict is Verdict.INCONCLUSIVE:
+        return 3
+    return 4 if status in ("infeasible", "nonconvex") else 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,29 +86,15 @@ class Comparison(Printable):
             return Verdict.DISAGREE, "Certified runs have different objectives, which cannot be."
         if short := self._backends(Status.INACCURATE):
             return Verdict.INCONCLUSIVE, f"Runs of {short} fell short{proven}."
-        solvers = {s.run.solver for s in certified}
         if not self.optima:
             return Verdict.INCONCLUSIVE, "No backend could run, so nothing is proven."
+        solvers = {s.run.solver for s in certified}
         if len(solvers) < 2:
-            return (
-                Verdict.INCONCLUSIVE,
-                f"Only {solvers.pop()} ran, and agreement takes two{proven}.",
-            )
-
-        first, unique = certified[0], self.optima.unique
+            alone = solvers.pop()
+            return Verdict.INCONCLUSIVE, f"Only {alone} ran, and agreement takes two{proven}."
         runs = f"All {len(certified)} runs, from {len(solvers)} solvers, meet the KKT conditions"
-        if all(_same(first, other, bool(unique)) for other in certified):
-            return (
-                Verdict.AGREE,
-                f"{runs} with the same {count(len(first.support), 'support vector')}.",
-            )
-        if self.optima.unique is False:
-            return Verdict.EQUIVALENT, f"{runs}; their α differ only because {self.optima.cause}."
-        apart = np.unique(
-            np.concatenate([np.setxor1d(first.support, s.support) for s in certified])
-        )
-        where = f" (at {row_list(apart)})" if len(apart) else ""
-        return Verdict.EQUIVALENT, f"{runs}; they differ{where} by less than tol can tell."
+        verdict, how = _likeness(certified, self.optima)
+        return verdict, runs + how
 
     def _backends(self, status: Status) -> str:
         return joined(list(dict.fromkeys(r.backend for r in self.runs if r.status is status)))
@@ -184,15 +173,24 @@ class Comparison(Printable):
 
 def _contradict(certified: list[Solution]) -> bool:
     """Whether one run's lower bound on the optimum lies above another's upper bound."""
-    spans = [
-        (s.objective, abs(s.certificate.primal) * s.certificate.duality_gap.limit)
-        for s in certified
-    ]
-    if any(np.isnan(error) for _, error in spans) or not spans:
-        return False
-    return max(value - error for value, error in spans) > min(
-        value + error for value, error in spans
-    )
+    lows, highs = [-np.inf], [np.inf]
+    for s in certified:
+        error = abs(s.certificate.primal) * s.certificate.duality_gap.limit
+        lows.append(s.objective - error)
+        highs.append(s.objective + error)
+    return max(lows) > min(highs)
+
+
+def _likeness(certified: list[Solution], optima: OptimalSet) -> tuple[Verdict, str]:
+    """Whether certified runs found the same optimum, and the end of a sentence that says so."""
+    first = certified[0]
+    if all(_same(first, other, bool(optima.unique)) for other in certified):
+        return Verdict.AGREE, f" with the same {count(len(first.support), 'support vector')}."
+    if optima.unique is False:
+        return Verdict.EQUIVALENT, f"; their α differ only because {optima.cause}."
+    apart = np.unique(np.concatenate([np.setxor1d(first.support, s.support) for s in certified]))
+    where = f" (at {row_list(apart)})" if len(apart) else ""
+    return Verdict.EQUIVALENT, f"; they differ{where} by less than tol can tell."
 
 
 def _same(one: Solution, other: Solution, unique: bool) -> bool:

@@ -27,6 +27,7 @@ Ranges = tuple[Array, Array, Array]
 _SECONDS = 5.0
 _MOST_EXACT_TIES = 60
 _MOST_TIES = 2000
+_MOST_INVERTED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +63,14 @@ def optimal_set(solution: Solution) -> OptimalSet:
     if not solution.optimal:
         return OptimalSet(solution, cause="no optimum is certified")
     problem, deadline = solution.problem, time.monotonic() + _SECONDS
-    tied, unclear = _ties(solution)
-    if (unclear.any() or not _independent(problem, tied)) and not (
-        solution.proof or obstacle(problem, solution.alpha, UNASKED)
-    ):
+    tied, doubtful, grazing = _ties(solution)
+    provable = not (solution.proof or obstacle(problem, solution.alpha, UNASKED))
+    if provable and (len(doubtful) or grazing or not _independent(problem, tied)):
         solution = with_proof(solution, 100, deadline) or solution
-        tied, unclear = _ties(solution)
-    if len(doubtful := np.setdiff1d(np.flatnonzero(unclear), tied)):
-        rows = row_list(problem.rows[doubtful])
-        return OptimalSet(solution, cause=f"rounding hides on which side of the margin is {rows}")
+        tied, doubtful, _ = _ties(solution)
+    if len(doubtful):
+        rows = row_list(np.unique(problem.rows[doubtful]))
+        return OptimalSet(solution, cause=f"rounding hides what part is played by {rows}")
 
     positive = solution.alpha > 0
     if not (ranges := _ranges(solution, tied, deadline)):
@@ -82,21 +82,43 @@ def optimal_set(solution: Solution) -> OptimalSet:
     return OptimalSet(solution, not varies.any(), always, possible, cause)
 
 
-def _ties(solution: Solution) -> tuple[Array, Array]:
-    """The rows on the margin, and a mask of those whose side floating point cannot tell."""
-    p, answer = solution.problem, solution.answer
+def _ties(solution: Solution) -> tuple[Array, Array, bool]:
+    """The rows on the margin, the rows in doubt, and whether one on the margin is near a bound."""
+    p, answer, hinged = solution.problem, solution.answer, solution.problem.softness == 0
     if proof := solution.proof:
         on = from_fractions(proof.margins) == p.typed("target", rationals)
-        return np.flatnonzero(on & (p.softness == 0)), np.zeros(len(on), bool)
+        return np.flatnonzero(on & hinged), np.zeros(0, int), False
     noise = 16 * answer.rounding + max(1e-12, 2 * solution.certificate.violation) * p.unit
     # Far from the origin, a float differs visibly from the decimal that was typed.
     typed = 0.0 if answer.w is None else EPS * abs(p.origin) @ abs(answer.w)
-    distance, free = abs(answer.surplus), answer.free
-    grazing = np.minimum(answer.alpha, p.C - answer.alpha) < 1e-9 * answer.alpha.max()
-    unclear = np.where(free, grazing, distance <= 100 * (noise + typed) + answer.w_rounding)
-    return np.flatnonzero((free | (distance <= noise)) & (p.softness == 0)), unclear & (
-        p.softness == 0
-    )
+    distance, largest = abs(answer.surplus), answer.alpha.max()
+    on = (answer.free | (distance <= noise)) & hinged
+    doubtful = (distance <= 100 * (noise + typed) + answer.w_rounding) & hinged & ~on
+    tied, room = np.flatnonzero(on), np.minimum(answer.alpha, p.C - answer.alpha)[on]
+    play = _play(p, tied, (distance + answer.rounding)[on])
+    doubtful[on] = play > np.maximum(room, 1e-6 * largest)
+    return tied, np.flatnonzero(doubtful), bool((room < 1e-9 * largest).any())
+
+
+def _play(problem: Problem, tied: Array, error: Array) -> Array:
+    """How far each tied α could move if the margins were off by `error`.
+
+    It is large among near-duplicates, and where C or γ is so small that α barely moves a margin.
+    """
+    diagonal = problem.Q.diagonal()[tied]
+    if not diagonal.any() or len(tied) > _MOST_INVERTED:
+        return np.asarray(error / (diagonal.max(initial=0) or np.inf))
+    # Copies of a point move as one. (With several intercepts, X has a row per constraint.)
+    copies = equal_rows(problem.X[problem.index[tied]])
+    _, first, group = np.unique(copies, return_index=True, return_inverse=True)
+    rows, E = tied[first], problem.E[tied[first]]
+    H = np.block([[problem.Q.block(rows, rows) / diagonal.max(), E], [E.T, 0 * E.T @ E]])
+    values, vectors = np.linalg.eigh(H)
+    flat = abs(values) < 8 * EPS * len(H) * abs(values).max()
+    # A flat direction belongs to the optimal set, unless the kernel has none: then it is rounding.
+    values[flat] = EPS**2 if problem.kernel.strictly_definite else np.inf
+    inverse = (vectors / values)[: len(rows)] @ vectors[: len(rows)].T
+    return np.asarray(np.linalg.norm(inverse * error[first], axis=1)[group] / diagonal.max())
 
 
 def _constraints(problem: Problem, tied: Array) -> Array:
