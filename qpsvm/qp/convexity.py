@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from qpsvm.arrays import EPS, Array, check_dense, dense
-from qpsvm.errors import NotConvex
+from qpsvm.arrays import DENSE_LIMIT, EPS, Array, dense
+from qpsvm.errors import NotConvex, TooLarge
 from qpsvm.kernels import Function, Precomputed
 from qpsvm.qp.hessians import Diagonal, Gram
 from qpsvm.qp.program import QP
@@ -59,7 +59,12 @@ def require_convex(qp: QP) -> None:
 def _search(qp: QP, rows: Array) -> NegativeCurvature | None:
     if not len(rows):
         return None
-    check_dense(len(rows), len(rows), "The matrix for the convexity test")
+    if 8 * len(rows) ** 2 > DENSE_LIMIT:
+        raise TooLarge(
+            f"Testing convexity takes a {len(rows):,} × {len(rows):,} matrix, which is over "
+            f"{DENSE_LIMIT / 2**30:g} GB. Use fewer rows, or a kernel that is valid by "
+            "construction: a built-in one, or a subclass of qpsvm.Kernel with valid = True."
+        )
     P, U = qp.P.block(rows, rows), linalg.orth(dense(qp.A)[:, rows].T)
     noise = len(rows) * entry_noise(P)
     if isinstance(qp.P, Gram) and isinstance(qp.P.kernel, Function | Precomputed):

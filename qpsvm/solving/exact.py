@@ -9,7 +9,7 @@ from qpsvm.arrays import Array, dense, frozen
 from qpsvm.errors import InputError
 from qpsvm.kernels import Linear
 from qpsvm.qp.residuals import Residual
-from qpsvm.solution import Candidate, Certificate, Problem, Solution, certify
+from qpsvm.solution import Candidate, Certificate, Problem, Solution, Status, certify
 from qpsvm.solution.solution import Proof
 from qpsvm.solving.claims import log
 from qpsvm.solving.rational import (
@@ -127,14 +127,21 @@ def require_rational(problem: Problem, alpha: Array | None = None) -> None:
 
 
 def proven(solution: Solution, time_limit: float) -> Solution:
-    """A certified solution with its exact proof."""
-    if solution.proof or not solution.optimal:
+    """The solution with its exact proof. One that fell short is finished exactly, if it can be."""
+    if solution.proof:
         return solution
-    require_rational(solution.problem, solution.alpha)
+    problem, deadline = solution.problem, time.monotonic() + time_limit
     log.info("Proving the optimum in rational arithmetic")
-    if not (result := with_proof(solution, 500, time.monotonic() + time_limit)):
-        raise InputError("No exact proof was found in time. Raise time_limit (--time-limit).")
-    return result
+    if solution.optimal:
+        require_rational(problem, solution.alpha)
+        if not (result := with_proof(solution, 500, deadline)):
+            raise InputError("No exact proof was found in time. Raise time_limit (--time-limit).")
+        return result
+    if solution.status is not Status.INACCURATE or obstacle(problem, solution.alpha, UNASKED):
+        return solution
+    run = replace(solution.run, status=Status.OPTIMAL, note="")
+    afresh = replace(solution, answer=replace(solution.answer, alpha=0 * solution.alpha), run=run)
+    return with_proof(afresh, 500, deadline) or solution
 
 
 def from_proof(problem: Problem, proof: Proof, tol: float) -> tuple[Candidate, Certificate]:

@@ -11,7 +11,7 @@ import qpsvm
 from qpsvm import backends
 from qpsvm.backends import Settings
 from qpsvm.backends.newton import NewtonSystem
-from qpsvm.errors import NoSolution
+from qpsvm.errors import NoSolution, SolverFailed
 from qpsvm.qp import QP
 
 GENERAL = ["cvxopt", "osqp", "cvxpy"]
@@ -87,3 +87,36 @@ def test_unknown_backends_list_the_known():
         backends.get("gurobi")
     with pytest.raises(qpsvm.InputError, match="CLARABEL"):
         backends.get("cvxpy:nothing")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"P": [[2, 2], [0, 2]]},
+        {"P": [1, 2]},
+        {"P": np.ones((2, 3))},
+        {"q": [np.nan, 1]},
+        {"G": [1, 1], "h": np.inf},
+        {"lb": np.nan},
+    ],
+)
+def test_a_qp_that_solvers_would_misread_is_refused(parts):
+    with pytest.raises(qpsvm.InputError):
+        qpsvm.solve(QP(**{"P": np.eye(2), "q": -1} | parts))
+
+
+@pytest.mark.parametrize("entry", [-1e-10, -1e16])
+def test_an_entry_that_highs_drops_or_refuses_is_no_infeasibility(entry):
+    class Idle(qpsvm.Backend):
+        name = "idle"
+
+        def solve(self, qp, settings):
+            return backends.Answer(None, backends.Claim.STOPPED)
+
+    with pytest.raises(SolverFailed):
+        qpsvm.solve(QP([[1.0]], 0, [[entry]], -1), Idle())
+
+
+def test_cvxpy_makes_no_claim_beyond_the_bounds_that_clarabel_reads():
+    answer = backends.get("cvxpy").solve(QP([[1e-22]], -1, lb=0, ub=1e21), Settings())
+    assert answer.claim == "stopped" or answer.point.x == pytest.approx(1e21)

@@ -6,7 +6,7 @@ import qpsvm
 from qpsvm.qp import QP, Dense, Diagonal, Factored, Gram, Point
 from qpsvm.qp.active_set import descend
 from qpsvm.qp.convexity import require_convex
-from qpsvm.qp.residuals import residuals
+from qpsvm.qp.residuals import normwise_misses, residuals
 
 rng = np.random.default_rng(0)
 F, SIGN, INDEX = rng.normal(size=(4, 2)), np.array([1.0, -1, 1, -1, 1]), np.array([0, 1, 2, 3, 0])
@@ -96,3 +96,18 @@ def test_convexity_counts_only_where_the_equalities_allow():
         require_convex(QP(saddle, 0, A=[1, 0]))
     assert abs(caught.value.witness.direction).tolist() == pytest.approx([0, 1])
     assert caught.value.witness.curvature == pytest.approx(-1)
+
+
+def test_each_residual_by_hand():
+    qp = QP([[2, -1], [-1, 2]], [-3, 1], [1, -2], -4, [-1, 3], -2, [-1, -np.inf], [5, 7], r=9)
+    point = Point(*(np.array(v, dtype=float) for v in ([-2, 1.5], [-0.5], [-4], [-3, 0.25])))
+    # Gx − h = −1, Ax − b = 8.5, lb₀ − x₀ = 1. Px = (−5.5, 5), and the gradient is (−8, −4.75)
+    # with terms of (16, 19.25). The objective is 25.75, and the products are 0.5, 34, 3, 1.375.
+    found = residuals(qp, point, 1e-8)
+    values = [8.5 / 8.5, 0.5 / 4, 8 / 16, 34 / 25.75, (38.875 + 23.125) / 25.75]
+    assert [r.value for r in found] == pytest.approx(values)
+    assert [r.row for r in found] == [1, 0, 0, 1, None]
+    assert found[4].rounding / np.finfo(float).eps == pytest.approx(4 * (44.875 + 60.875) / 25.75)
+    misses = [8.5 / 9, 0.5 / 12, 8 / 12, 38.875 / (7.75 * 9)]
+    assert list(normwise_misses(qp, point).values()) == pytest.approx(misses)
+    assert normwise_misses(qp, point, lifted=True)["stationarity"] == pytest.approx(8 / 19.25)

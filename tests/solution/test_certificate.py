@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import qpsvm
+from qpsvm.arrays import EPS
 from qpsvm.qp.residuals import Residual
-from qpsvm.solution import Candidate, certify, classification
+from qpsvm.solution import Candidate, Problem, certify, classification
 
 # With C = 1: w = (1/2, 0), b = −1, objective 41/8.
 X = np.array([[3, 3], [4, 1], [5, 4], [0, 1], [0, 0], [1, 1], [0, 3], [4, 3]], dtype=float)
@@ -142,3 +143,58 @@ def test_labels_stay_text_in_a_notebook():
     page = qpsvm.solve(qpsvm.Dual(data))._repr_html_()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize("kernel", [None, lambda A, B: A @ B.T])
+@pytest.mark.parametrize("seed", range(12))
+def test_every_figure_of_the_general_problem_by_its_definition(seed, kernel):
+    """Any target, softness, c and unit, at a point far from the optimum."""
+    rng = np.random.default_rng(seed)
+    target, soft, C = rng.uniform(0.5, 2, (3, 8)) * [[1], [seed % 2], [1]]
+    base = classification(X - 2, Y, kernel)
+    p = Problem.of(base.data, base.kernel, Y, C, target=target, softness=soft, c=-0.3, unit=2.0)
+    alpha, b, F = np.clip(rng.uniform(-0.3, 1.5, 8), -0.1, C), rng.normal(), Y[:, None] * (X - 2)
+    w = F.T @ alpha if kernel else rng.normal(size=2)
+    candidate = Candidate.of(p, alpha, b, w)
+    found = certify(candidate, 1e-8)
+
+    def primal(t):
+        xi = target - t * m
+        best = np.clip(xi / np.maximum(soft, 1e-300), 0, C)
+        return t * t * w @ w / 2 - 0.3 * t * b + best @ (xi - soft * best / 2)
+
+    m = F @ w + Y * b
+    surplus = m + soft * alpha - target
+    stretch = (target / m)[(alpha < C) & (surplus < 0) & (m > 0)]
+    upper = min(primal(1), primal(max(stretch, default=1)))
+    lower = target @ alpha - np.sum((F.T @ alpha) ** 2) / 2 - soft @ alpha**2 / 2
+    lagrangian = w @ w / 2 - 0.3 * b + alpha @ (target - m - soft * alpha / 2)
+    assert (found.primal, found.dual, found.objective) == pytest.approx((upper, lower, lagrangian))
+    values = [
+        max(0, *-surplus[alpha < C]) / 2,
+        max(0, -alpha.min()) / abs(alpha).max(),
+        max(abs(Y @ alpha + 0.3) / abs(alpha).sum(), max(abs(F) @ abs(w - F.T @ alpha)) / 2),
+        max(0, *surplus[alpha > 0]) / 2,
+        abs((upper - lower) / upper),
+    ]
+    assert [c.value for c in found.conditions] == pytest.approx(values)
+    assert found.violation == pytest.approx(max(values[:4]))
+    assert found.duality_gap.limit / 1e-8 == pytest.approx(1 + 4 * abs(alpha).sum() / abs(upper))
+
+    terms = p.Q.magnitude(alpha) if kernel else abs(F) @ abs(w)
+    assert candidate.rounding / EPS == pytest.approx(2 * (terms + abs(b) + target))
+    gap_rounding = abs(alpha) @ candidate.rounding / abs(upper)
+    assert found.duality_gap.rounding / EPS == pytest.approx(gap_rounding / EPS)
+    rebuilt = 0 if kernel else abs(F) @ abs(F).T @ abs(alpha)
+    assert candidate.w_rounding / EPS == pytest.approx(rebuilt)
+
+
+def test_the_interval_of_b_and_its_middle():
+    # Both α are at C, so w = 0.4, and the margins 1.2 + b and −0.4 − b stay at most 1.
+    bounded = answer([0.2, 0.2], 7.0, C=0.2, X=[[3.0], [1]], y=[1, -1])
+    assert np.subtract(bounded.offset_interval(), bounded.shift) == pytest.approx([-1.4, -0.2])
+    assert bounded.centred_offset().offset - bounded.shift == pytest.approx(-0.8)
+    # A third point with α = 0 must stay outside: −0.4 · 0 − b ≥ 1.
+    outside = answer([0.2, 0.2, 0], 7.0, C=0.2, X=[[3.0], [1], [0]], y=[1, -1, -1])
+    assert np.subtract(outside.offset_interval(), outside.shift) == pytest.approx([-1.4, -1])
+    assert np.subtract(answer(b=5.0).offset_interval(), answer().shift).tolist() == [5, 5]

@@ -2,11 +2,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import qpsvm
 from qpsvm import files
 from qpsvm.datasets import load
+from qpsvm.solving import run
 from qpsvm.verify.grading.cases import exact_cases
 
 
@@ -123,3 +125,33 @@ def test_a_hopeless_run_is_refused_before_it_starts():
     for form in qpsvm.KernelDual, qpsvm.SoftMarginPrimal:
         with pytest.raises(qpsvm.TooLarge, match=r"GB.*smo"):
             qpsvm.solve(form(X, X[:, 0] > 0, kernel=qpsvm.RBF()), "cvxopt")
+
+
+def test_exact_finishes_a_run_that_fell_short(monkeypatch):
+    monkeypatch.setattr(run, "_decided", lambda solution, _: solution)
+    problem = qpsvm.KernelDual(load("five-points"), kernel=qpsvm.Polynomial(), C=100)
+    s = qpsvm.solve(problem, "smo", tol=1e-17, exact=True)
+    assert (s.status, s.proof.alpha[3]) == ("optimal", Fraction(22, 3))
+
+
+def test_a_weight_times_C_is_the_product_of_the_decimals():
+    # 3 × 0.1 is not 0.3 in float64. Every α is at its bound, w = 0.09, and b is an interval.
+    problem = qpsvm.Dual([0.1, -0.1, -0.2, -0.3], [1, -1, -1, -1], 0.1, weights=[3, 1, 1, 1])
+    proof = qpsvm.solve(problem, exact=True).proof
+    assert proof.b_interval == (Fraction("-0.973"), Fraction("0.991"))
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 0), (float, 100)])
+def test_the_rounding_of_a_supplied_kernel_is_no_negative_curvature(dtype, offset):
+    data = load("overlap")
+    K = rbf_kernel(data.X.astype(dtype) + offset, gamma=0.1)
+    s = qpsvm.solve(qpsvm.KernelDual(K, data.y, "precomputed"), "cvxopt")
+    true = qpsvm.solve(qpsvm.KernelDual(data, kernel=qpsvm.RBF(0.1)))
+    assert s.objective == pytest.approx(true.objective, rel=1e-6)
+    with pytest.raises(qpsvm.NotConvex, match="slightly"):
+        qpsvm.solve(qpsvm.KernelDual(K - 1e-8 * np.eye(len(K)), data.y, "precomputed"))
+
+
+def test_an_alpha_beyond_float64_is_a_shortfall():
+    with pytest.warns(qpsvm.UncertifiedWarning):
+        qpsvm.solve(qpsvm.Dual([1e-200, 4e-200], [1, -1], np.inf), "smo", time_limit=0.1)

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +13,9 @@ import qpsvm
 from qpsvm import backends
 from qpsvm.backends import Answer, Claim, Settings
 from qpsvm.datasets import load
+from qpsvm.solution import Status
 from qpsvm.verify import optimal_set
+from qpsvm.verify.comparison import PairwiseComparison
 from qpsvm.verify.grading.cases import exact_cases
 
 
@@ -235,3 +238,77 @@ def test_the_optimal_set_against_plain_linear_programs(exact, grid, C, kernel):
     assert found.always.tolist() == np.flatnonzero(low > 1e-6).tolist()
     assert found.possible.tolist() == np.flatnonzero(high > 1e-6).tolist()
     assert found.unique == (high - low < 1e-6).all()
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "gamma", "C"),
+    [
+        ([0, 1e-14, 1, 3], [1, 1, -1, -1], 0.5, 10),  # truly rows 1, 2 and 3
+        ([0, 1, 2, 3], [1, -1, -1, -1], 0.5, 1e-16),
+        ([0, 1, 2], [1, -1, -1], 1e-14, 1e-3),  # truly rows 0 and 1
+    ],
+)
+def test_a_support_set_that_rounding_chose_is_undecided(X, y, gamma, C):
+    report = qpsvm.compare(X, y, kernel=qpsvm.RBF(gamma), C=C, backends=["smo", "cvxopt"])
+    assert report.exit_code == 0
+    assert (report.optima.unique, report.optima.always) == (None, None)
+
+
+@cache
+def twins():
+    """Rows 0 and 1 are copies that share α = 1/2."""
+    return qpsvm.compare([1, 1, -1], [1, 1, -1], C=10, backends=["smo", "cvxopt"])
+
+
+def judged(*others, unique=False):
+    """The verdict on a run with α = (1/4, 1/4, 1/2) and on variants of it by other solvers."""
+    report = twins()
+    solutions = []
+    for k, changes in enumerate([{}, *others]):
+        s, parts = report.solution, {"alpha": [0.25, 0.25, 0.5], "b": 0, "off": 0} | changes
+        answer = replace(
+            s.answer, alpha=np.array(parts["alpha"]), offset=s.answer.offset + parts["b"]
+        )
+        certificate = replace(s.certificate, objective=0.5 + parts["off"])
+        run = replace(s.run, backend=f"b{k}", solver=f"s{k}", status=parts.get("status", s.status))
+        solutions.append(replace(s, answer=answer, certificate=certificate, run=run))
+    runs, optima = tuple(s.run for s in solutions), replace(report.optima, unique=unique)
+    return replace(report, runs=runs, solutions=tuple(solutions), optima=optima)
+
+
+@pytest.mark.parametrize(
+    ("others", "unique", "code", "words"),
+    [
+        ([{}], False, 0, "agree. All 2 runs, from 2 solvers"),
+        ([], False, 3, "Only s0 ran, and agreement takes two; the optimum is still proven by 1"),
+        ([{}, {"alpha": [0.3, 0.2, 0.5]}], False, 0, "equivalent.*only because rows 0 and 1"),
+        ([{"alpha": [0.3, 0.2, 0.5]}], True, 0, "agree"),
+        ([{"alpha": [0.250001, 0.249999, 0.5]}], None, 0, "equivalent.*differ by less than tol"),
+        ([{"alpha": [0.5, 0, 0.5]}], True, 0, r"equivalent.*\(at row 1\)"),
+        ([{"b": 1e-4}], True, 0, "equivalent"),
+        ([{"off": 0.9e-8}], True, 0, "agree"),
+        ([{"off": -1e-7}], True, 1, "different objectives"),
+        ([{}, {"status": Status.INACCURATE, "off": 1}], True, 3, "b2 fell short.*2 certified"),
+        ([{"status": Status.INACCURATE}, {"status": Status.FAULTY}], True, 1, "answer of b2 is"),
+    ],
+)
+def test_the_rules_of_the_verdict(others, unique, code, words):
+    report = judged(*others, unique=unique)
+    assert report.exit_code == code
+    assert re.search(words, report.sentence)
+
+
+def test_the_worst_pair_gives_the_verdict():
+    good, short = judged({}), judged()
+    none = qpsvm.compare([0, 0], [1, -1], C=np.inf)
+    assert (none.verdict, none.status, none.exit_code) == ("agree", "infeasible", 4)
+    unknown = replace(good, runs=(), solutions=(), optima=None)
+    assert (unknown.status, unknown.exit_code) == ("unknown", 3)
+    for second, code, words in [
+        (good, 0, "on all 2 pairs"),
+        (short, 3, "Only s0.*a, c"),
+        (none, 4, "not separable.*a, c"),
+    ]:
+        report = PairwiseComparison(good.problem.data, {("a", "b"): good, ("a", "c"): second})
+        assert report.exit_code == code
+        assert re.search(words, report.sentence)

@@ -1,0 +1,165 @@
+"""What a backend's word is worth: honest answers pass, false ones are named, limits hold."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import qpsvm
+from qpsvm import backends
+from qpsvm.backends import Answer, Claim, Cost
+from qpsvm.datasets import load
+from qpsvm.qp import QP, Point
+from qpsvm.solving import Limits, attempt, run
+from qpsvm.solving.claims import false_claim, malformed
+
+FIVE = qpsvm.KernelDual(load("five-points"), kernel=qpsvm.Polynomial(), C=100)
+MOONS = qpsvm.KernelDual(load("moons").rows(np.arange(30)), kernel=qpsvm.RBF(1))
+
+
+class Changed(qpsvm.Backend):
+    """A built-in backend, with the fields of its point or its answer changed on the way out."""
+
+    name = "changed"
+
+    def __init__(self, change=lambda point: {}, base="smo", **fields):
+        self.change, self.base, self.fields = change, backends.get(base), fields
+
+    def solve(self, qp, settings):
+        answer = self.base.solve(qp, settings)
+        point = replace(answer.point, **self.change(answer.point))
+        return replace(answer, **{"point": point} | self.fields)
+
+
+def zeros(point):
+    return {"x": 0 * point.x, "nu": 0 * point.nu}
+
+
+@pytest.mark.parametrize("base", ["smo", "cvxopt"])
+@pytest.mark.parametrize("change", [lambda p: {"nu": p.nu + 1e-4}, lambda p: {"x": p.x * 0.9999}])
+def test_an_error_cannot_hide_behind_terms_that_cancel(base, change):
+    s = attempt(FIVE, Changed(change, base), Limits())
+    assert (s.status, s.certificate.optimal) == ("faulty", True)
+    assert "claimed an accuracy" in s.run.note
+
+
+def test_a_certified_answer_is_not_faulty_for_its_unused_multipliers():
+    assert attempt(MOONS, Changed(lambda p: {"z_box": p.z_box + 1}), Limits()).optimal
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "kernel", "C"),
+    [
+        # OSQP's multipliers are 1e-17 where they should be 0, and the bound is 1e20 away.
+        ([100000.1, 99999.9, 99999.8], [1, -1, -1], qpsvm.Polynomial(3, 1, 0), 0.1),
+        # Centring leaves two digits of this Gram matrix.
+        ([[0, 1], [2, 1], [1, -2], [-1, 0], [2, 2], [0, 0]], [1, -1] * 3, qpsvm.RBF(1e-14), 1e12),
+    ],
+)
+def test_rounding_makes_no_honest_backend_faulty(X, y, kernel, C):
+    for name in "osqp", "cvxpy":
+        result = attempt(qpsvm.KernelDual(X, y, kernel, C), backends.get(name), Limits(1e-8, 0.2))
+        assert result.status != "faulty"
+
+
+# min ½‖x‖² − 2x₀ with x₀ + x₁ ≤ 1 and 0 ≤ x₁ ≤ 1e20: x = (1, 0), z = 1, z_box₁ = −1.
+SMALL = QP(np.eye(2), [-2, 0], [1, 1], 1, lb=[-np.inf, 0], ub=[1e20, 1e20])
+
+
+def claimed(x=(1, 0), z=1, z_box=(0, -1), **fields):
+    return Answer(Point(*(np.array(v, dtype=float) for v in (x, [z], [], z_box))), **fields)
+
+
+@pytest.mark.parametrize(
+    ("answer", "named"),
+    [
+        (claimed(), None),
+        (claimed(z_box=(1e-17, -1)), None),
+        (claimed(z_box=(0, -1 + 1.9e-6)), None),
+        (claimed(z_box=(0, -1 + 2.1e-6)), "stationarity"),
+        (claimed(z_box=(0, -1 + 1e-11), accuracy=0), None),
+        (claimed(z_box=(0, -0.9), accuracy=1e-3), None),
+        (claimed(z_box=(0, 0), claim=Claim.STOPPED), None),
+        (claimed((1.5, 0), 0.5, (0, -0.5)), "primal feasibility"),
+        (claimed((1, 0), -1, (2, 1)), "dual feasibility"),
+        (claimed((0.5, 0), 1.5, (0, -1.5)), "complementary slackness"),
+    ],
+)
+def test_a_claim_is_false_beyond_100_times_its_accuracy(answer, named):
+    fault = false_claim(SMALL, answer)
+    assert named in fault if named else fault is None
+
+
+def test_a_lifted_solver_answers_for_less():
+    qp = QP([[1, -1], [-1, 1]], [0, 0], [0, 0], 1)
+    answer = claimed((1e4, 1e4 + 1e-4), 0, (0, 0))
+    assert false_claim(qp, answer)
+    assert not false_claim(qp, replace(answer, lifted=True))
+
+
+def test_malformed_answers():
+    assert malformed(SMALL, claimed()) is None
+    assert malformed(SMALL, Answer(None, Claim.STOPPED)) is None
+    assert "no solution" in malformed(SMALL, claimed(claim=Claim.INFEASIBLE))
+    assert "without a point" in malformed(SMALL, Answer(None))
+    assert "one entry" in malformed(SMALL, claimed(z_box=[0]))
+    assert "NaN" in malformed(SMALL, claimed(z=np.inf))
+    assert attempt(MOONS, Changed(point=None), Limits()).status == "faulty"
+
+
+def test_limits_are_in_seconds_and_gigabytes():
+    smo = backends.get("smo")
+    Limits(1e-8, 10, 2).admit(Cost(10, 2 * 2**30), smo)
+    Limits(1e-8, 0.1, 2).admit(Cost(0.9), smo)
+    with pytest.raises(qpsvm.TooLarge, match=r"11 s.*time-limit\)\.$"):
+        Limits(1e-8, 10, 2).admit(Cost(11), smo)
+    with pytest.raises(qpsvm.TooLarge, match=r"3 GB.*with smo"):
+        Limits(1e-8, 10, 2).admit(Cost(0, 3 * 2**30), backends.get("osqp"))
+
+
+def test_refinement_corrects_a_solver_and_does_not_replace_it():
+    idle = Changed(zeros, claim=Claim.STOPPED, message="idle")
+    s = attempt(MOONS, idle, Limits())
+    assert (s.status, s.raw_gap, s.run.note) == ("optimal", 1, "")
+    assert s.run.pivots >= len(s.support) - 2
+    many = qpsvm.KernelDual(np.arange(100), np.arange(100) % 3 > 0, qpsvm.RBF(5))
+    s = attempt(many, idle, Limits())
+    assert s.status == "inaccurate"
+    assert "fell short (idle): the primal feasibility" in s.run.note
+
+
+@pytest.mark.parametrize("spoil", [0.5, np.nan])
+@pytest.mark.parametrize("error", [0, 1e-4])
+def test_a_failed_refinement_is_dropped(monkeypatch, error, spoil):
+    def crossover(raw, *_):
+        return raw.of(raw.problem, spoil * raw.alpha, raw.offset), 7
+
+    monkeypatch.setattr(run, "crossover", crossover)
+    s = attempt(MOONS, Changed(lambda p: {"nu": p.nu + error}, claim=Claim.STOPPED), Limits())
+    assert (s.optimal, s.gap, s.run.pivots) == (not error, s.raw_gap, 0)
+
+
+def test_a_tol_below_rounding_is_met_exactly_or_not_at_all():
+    assert attempt(FIVE, Changed(), Limits()).proof is None
+    assert attempt(FIVE, Changed(), Limits(1e-17)).proof.b == 9
+    s = attempt(MOONS, Changed(), Limits(3e-15))
+    assert s.status == "inaccurate"
+    assert "rounding" in s.run.note
+
+
+def test_auto_tries_the_next_backend_only_after_a_shortfall(monkeypatch):
+    dead, costly = Changed(point=None, claim=Claim.STOPPED), Changed()
+    off = Changed(lambda p: {"nu": p.nu + 1})
+    costly.cost = lambda qp: Cost(seconds=1e9)
+
+    def auto(*order):
+        monkeypatch.setattr(run, "_likeliest", lambda _: order)
+        return qpsvm.solve(MOONS)
+
+    assert auto(dead, off, "smo", Changed(pytest.fail)).run.backend == "smo"
+    with pytest.warns(qpsvm.UncertifiedWarning):
+        assert auto(dead, off, costly).status == "faulty"
+    with pytest.raises(qpsvm.errors.SolverFailed):
+        auto(dead)
+    with pytest.raises(qpsvm.TooLarge):
+        auto(costly)
