@@ -6,7 +6,9 @@ The other solvers are called as tutorials call them: the textbook dual, and defa
 """
 
 import argparse
+import os
 import re
+import textwrap
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -91,17 +93,17 @@ def scorecard():
         silent = counts["crashed"] + counts["refused"] + counts["timeout"]
         rows.append([name, *passed, sum(passed), strict, counts["wrong"], silent])
     table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
-    return f"""{table}
-
-Cases passed in [`grade`](auditing.md#grade-a-solver) at tol = {TOL:g}, with {SECONDS} s a case,
-from `python benchmarks/scorecard.py --write`. "At 1e-6" judges the same answers at that tol,
-which is more than the other solvers' defaults ask for.
-"Wrong" counts answers that were returned as optimal
-and are not; "no answer" counts time-outs, and errors on a problem that has an optimum. The other
-solvers run with default settings on the textbook dual. Any status but success counts as a refusal,
-and scikit-learn gets C = 1e10 for the hard margin. qpsvm's rows include its rescaling, crossover
-and tests for solvability.
-"""
+    method = (
+        f"Cases passed in [`grade`](auditing.md#grade-a-solver) at tol = {TOL:g}, with {SECONDS} s "
+        f"a case on {os.cpu_count()} cores, from `python benchmarks/scorecard.py --write`. "
+        '"At 1e-6" judges the same answers at that tol, which is more than the other solvers ask '
+        'for by default. "Wrong" counts answers that were returned as optimal and are not; "no '
+        'answer" counts time-outs, and errors on a problem that has an optimum. The other solvers '
+        "run with default settings on the textbook dual. Any status of theirs but success counts "
+        "as a refusal, and scikit-learn gets C = 1e10 for the hard margin. qpsvm's rows include "
+        "its rescaling, crossover and tests for solvability."
+    )
+    return f"{table}\n\n{textwrap.fill(method, 100, break_on_hyphens=False)}\n"
 
 
 if __name__ == "__main__":

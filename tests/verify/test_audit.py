@@ -73,6 +73,14 @@ def test_a_constant_feature_must_have_no_weight():
     assert qpsvm.audit(X, case.y, w=[0.5, 0, -1], b=0, C=case.C).wrong
 
 
+def test_a_balance_within_tol_passes_with_the_solvers_own_w_and_b():
+    X, y, alpha = np.array([[101.0], [99]]), np.array([1, -1]), np.array([0.5 + 1e-9, 0.5])
+    w = X.T @ (alpha * y)
+    assert qpsvm.audit(X, y, alpha=alpha, b=-100 * w[0]).optimal
+    assert qpsvm.audit(X, y, alpha=alpha, w=w, b=-100 * w[0]).optimal
+    assert qpsvm.audit(X, y, alpha=alpha, w=w, b=-100).wrong
+
+
 def test_an_alpha_that_only_exact_arithmetic_can_refute():
     alpha = known("scale_1e6_overlap")
     alpha[[1, 4]] += 4e-15

@@ -72,7 +72,8 @@ def _mistakes(given: Submission, alone: Reading, reference: Reference) -> list[C
             return accepted([declared], error, tol, most=np.inf)
         kinds = [weights.other_problems(), weights.cut_off(), weights.other_C()]
     else:
-        error = alone.certificate.violation
+        # An unbalanced α has other margins on centred data, where most hypotheses are tested.
+        error = min(alone.certificate.violation, wrong_alpha.misfit(p, alpha))
         kinds = [
             wrong_alpha.other_problems(p, alpha),
             wrong_alpha.other_numbers(p, alpha),

@@ -38,6 +38,11 @@ def another(ratio: Any) -> bool:
     return bool(np.any(abs(ratio - 1) > 0.01))
 
 
+def typed(value: float, accuracy: float) -> bool:
+    """Whether a fitted number has the two digits or fewer that a person would have typed."""
+    return bool(abs(float(f"{value:.2g}") / value - 1) < accuracy)
+
+
 def accepted(
     hypotheses: Iterable[Hypothesis], error: float, tol: float, most: float = NEAR
 ) -> list[Cause]:

@@ -67,6 +67,11 @@ def judge(given: Submission, tol: float, reference: Reference) -> Reading | None
     answer = _placed(Candidate.of(p, alpha, 0, given.w), given.b)
     reading = _with_drift(answer, _factor(p).T @ alpha, tol)
     if 8 * _doubt(p, alpha, of_data=not reading.certificate.optimal).max() <= tol:
+        # The solver's own w is Σαᵢyᵢφ(xᵢ) on the uncentred data.
+        literal = _factor(p).T @ alpha + (p.sign @ alpha) * p.origin
+        if not reading.certificate.optimal and _drift(answer, literal, tol).holds:
+            centred = _read(Candidate.of(p, alpha, answer.offset), tol).certificate
+            return Reading(answer, _without_drift(answer, centred))
         return reading
     # α is too large to tell a right w from a wrong one, so each has to pass by itself.
     alone = _from_multipliers(replace(given, b=None), alpha, tol, reference)
@@ -103,9 +108,9 @@ def best_offset(answer: Candidate) -> float:
     return float(brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False))
 
 
-def _placed(answer: Candidate, b: float | None, w: Array | None = None) -> Candidate:
-    """The answer with the intercept b, or with the best one. w is the one that b goes with."""
-    best, w = best_offset(answer), answer.w if w is None else w
+def _placed(answer: Candidate, b: float | None) -> Candidate:
+    """The answer with the intercept b, or with the best one."""
+    best, w = best_offset(answer), answer.w
     if b is None:
         return answer.with_offset(best)
     # Far from the origin, the last digit of b or w moves every margin. Forgive that much.
@@ -211,7 +216,7 @@ def _from_weights(given: Submission, tol: float, reference: Reference) -> Readin
     if not best or best.w is None:
         return None
     answer = _placed(Candidate.of(p, best.alpha, 0, given.w), given.b)
-    note = "The answer has no α, so the conditions use the reference's."
+    note = "w is judged with the reference's α."
     certificate = certify(answer, tol, exact_zeros=False)
     reading = Reading(answer, replace(certificate, stationarity=_drift(answer, best.w, tol)), note)
     if reading.certificate.optimal or 8 * _doubt(p, best.alpha).max() > tol:
@@ -222,7 +227,7 @@ def _from_weights(given: Submission, tol: float, reference: Reference) -> Readin
         return reading
     fit = QP(p.Q, -answer.scores, A=p.sign, lb=lb, ub=ub)
     alpha = descend(fit, best.alpha, 1e-9 * tol, 200 + 2 * len(best.w)).x
-    note = "The answer has no α, so the conditions use the α that fits it best."
+    note = "w is judged with the α that fits it best."
     fitted = _with_drift(replace(answer, alpha=frozen(alpha)), _factor(p).T @ alpha, tol, note)
     return fitted if fitted.certificate.optimal else reading
 
@@ -242,9 +247,6 @@ def _drift(answer: Candidate, wanted: Array, tol: float) -> Residual:
     spans = dense(size.max(axis=0)).ravel()
     idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)
     # Under a tiny C even w = 0 moves no margin by tol, so measure against the terms of w.
-    scale = (
-        min(1, max((size @ (size.T @ abs(answer.alpha))).max(), _FINEST / tol))
-        if spans.any()
-        else 1
-    )
+    terms = (size @ (size.T @ abs(answer.alpha))).max() if spans.any() else 1
+    scale = min(1, max(terms, _FINEST / tol))
     return worst("stationarity", (size @ drift + idle) / scale, tol)

@@ -15,7 +15,15 @@ from qpsvm.qp.active_set import descend
 from qpsvm.solution import Candidate, Problem, Solution, certify
 from qpsvm.solving.separability import require_separable
 from qpsvm.text import count, row_list
-from qpsvm.verify.auditing.hypotheses import FITTED, LABELS_0_1, NEAR, Cause, Hypothesis, another
+from qpsvm.verify.auditing.hypotheses import (
+    FITTED,
+    LABELS_0_1,
+    NEAR,
+    Cause,
+    Hypothesis,
+    another,
+    typed,
+)
 from qpsvm.verify.auditing.judging import best_offset
 
 
@@ -105,19 +113,14 @@ def other_numbers(p: Problem, alpha: Array) -> Iterator[Hypothesis]:
         low, high = other.C.min(), other.C.max()
         price = f"C = {low:.6g}" if low == high else f"C from {low:.6g} to {high:.6g}"
         sentence = f"C is another: α is the optimum for {price}."
-        if another(other.C / p.C) and (telling or _typed(low)):
+        if another(other.C / p.C) and (telling or typed(low, 1e-5)):
             demand = FITTED if _alone(alpha) else 20
             yield Hypothesis("other-C", misfit(other, alpha, scores), sentence, demand)
     # Without bounded support vectors, ‖w‖² = Σαᵢ at the optimum.
     for factor in alpha @ scores / alpha.sum(), top:
-        if factor > 0 and another(factor) and (telling or _typed(factor)):
+        if factor > 0 and another(factor) and (telling or typed(factor, 1e-5)):
             sentence = f"α is scaled: it is {factor:.6g} times an optimum."
             yield Hypothesis("scaled", misfit(p, alpha / factor, scores / factor), sentence, FITTED)
-
-
-def _typed(value: float) -> bool:
-    """Whether a number has the two digits or fewer that a person would have typed."""
-    return bool(abs(float(f"{value:.2g}") / value - 1) < 1e-5)
 
 
 def _alone(alpha: Array) -> bool:

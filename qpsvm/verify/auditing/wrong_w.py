@@ -12,7 +12,7 @@ from qpsvm.arrays import Array, Points, dense
 from qpsvm.formulations import HardMarginPrimal, SoftMarginPrimal
 from qpsvm.formulations.squared_slack import SquaredSlackPrimal
 from qpsvm.solution import Solution
-from qpsvm.verify.auditing.hypotheses import FITTED, LABELS_0_1, Hypothesis, another
+from qpsvm.verify.auditing.hypotheses import FITTED, LABELS_0_1, Hypothesis, another, typed
 from qpsvm.verify.auditing.reference import attempt
 from qpsvm.verify.auditing.submission import Variant
 
@@ -99,7 +99,7 @@ class Weights:
 
     def cut_off(self) -> Iterator[Hypothesis]:
         p, alpha = self.best.problem, self.best.alpha
-        for cut in 10.0 ** np.arange(-8, -1):
+        for cut in 10.0 ** np.arange(-8, -2):
             if lost := int(((alpha > 0) & (alpha <= cut)).sum()):
                 w = self.features.T @ (p.sign * alpha * (alpha > cut))
                 sentence = (
@@ -127,8 +127,10 @@ class Weights:
             return
         C = C * np.exp(log_factor)
         if another(C / p.C):
+            # A short w has few numbers to match, so a C that nobody would type must match well.
+            demand = FITTED if typed(C.min(), 1e-3) or len(self.w) > 3 else 100 * FITTED
             sentence = f"C is another: w is the optimum for C = {C.min():.4g}."
-            yield Hypothesis("other-C", self._from(tried[log_factor]), sentence, FITTED)
+            yield Hypothesis("other-C", self._from(tried[log_factor]), sentence, demand)
 
     def _from(self, found: Solution | None) -> float:
         if not found or found.w is None:

@@ -91,7 +91,7 @@ def _parts(result: Any, y: Any) -> dict[str, Any]:
     arrays: dict[str, Any] = {k: dense(v).astype(float) for k, v in parts.items() if v is not None}
     try:
         # Entries that are one array stay one array, so that a missing copy can be pointed out.
-        return arrays | {"history": [np.asarray(step, dtype=float) for step in history]}  # type: ignore[union-attr]
+        return arrays | {"history": [np.asarray(step, dtype=float) for step in history]}
     except (TypeError, ValueError):  # there is none, or it is something else, such as a count
         return arrays
 
@@ -120,7 +120,7 @@ def _also_on_points(kernel: Kernel) -> Kernel:
         return K.reshape(np.shape(A)[:-1] + np.shape(B)[:-1])[()]
 
     kind = type(kernel)
-    return type(kind.__name__, (kind,), {"__call__": call})(**asdict(kernel))  # type: ignore[call-overload]
+    return type(kind.__name__, (kind,), {"__call__": call})(**asdict(kernel))  # type: ignore[call-overload, no-any-return]
 
 
 def _answer(solver: Callable[..., Any], given: dict[str, Any]) -> tuple[str, Any]:
