@@ -11,7 +11,7 @@ import { View } from "./view.js";
 
 const REST_MS = 250;
 const SLOW_MS = 300; // a frame that takes longer dims the last one
-const PATIENCE_MS = 40; // points wait this long for their frame, to be painted with it
+const PATIENCE_MS = 80; // points wait this long for their frame, to be painted with it
 const MOST_UNDOS = 200;
 
 const start = await (await ask("start")).text();
