@@ -73,14 +73,14 @@ def _measure(estimator, X, y, predict):
 
 def contest(task, X, y, options, predict=False, patient=True):
     """Each library's result. Unless `patient`, a peer is stopped once it cannot be the faster."""
-    results, limit = {}, None if patient else 90
+    results, limit = {}, None if patient else 63
     for name in "qpsvm", "sklearnex", "sklearn":
         if library := getattr(LIBRARIES[name], task, None):
             estimator = partial(library, tol=TOL, cache_size=2000, **options)
             result = isolated(partial(_measure, estimator, X, y, predict), limit)
             results[name] = result or Result(limit - 3, np.nan, np.zeros(len(y)), finished=False)
             if name == "sklearnex" and not patient:
-                limit = min(limit, results[name].fit + 15)
+                limit = min(limit, results[name].fit + 8)
     done = [result for result in results.values() if result.finished]
     for result, value in zip(
         done, violations(task, X, y, options, [r.beta for r in done]), strict=True
@@ -118,7 +118,7 @@ def _lead(results, what):
 
 def _solve(X, y, C, gamma):
     def run():
-        return qpsvm.solve(qpsvm.KernelDual(X, y, C, kernel=qpsvm.RBF(gamma)), "smo", tol=TOL)
+        return qpsvm.solve(qpsvm.KernelDual(X, y, qpsvm.RBF(gamma), C), "smo", tol=TOL)
 
     time, solution = best_of(run)
     assert solution.optimal

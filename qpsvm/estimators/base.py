@@ -42,10 +42,11 @@ class Training:
 
 class Machine(BaseEstimator):  # type: ignore[misc]
     _forms: ClassVar[tuple[type[Formulation], type[Formulation]]]  # the primal and the dual
+    n_iter_: Any  # a number, or one for each pair of classes
 
     def _remember(self, parameters: dict[str, Any]) -> None:
         """Keep each argument of `__init__` under its own name, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update((key, value) for key, value in parameters.items() if key != "self")
 
     def _pairwise(self) -> bool:
         return self.kernel in ("precomputed", Precomputed())
@@ -152,7 +153,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         on_vectors = isinstance(kernel, VectorKernel)
         self._centres = self.support_vectors_ if on_vectors else kernel.centres(X, support)
         self._coef = dual_coef[0]
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         if fit.w is not None:
             self.coef_ = like_X(fit.w)
         self.fit_status_ = int(bool(fit.shortfall))
@@ -199,6 +200,8 @@ def targets(y: Any, n: int) -> Array:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         row = np.argmin(np.isfinite(y))
         raise InputError(f"Input y contains NaN or infinity in row {row}. Drop or label that row.")
+    if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
+        raise InputError("y mixes text with numbers or missing values. Use one kind of label.")
     return np.asarray(y)
 
 

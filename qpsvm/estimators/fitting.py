@@ -8,7 +8,8 @@ from scipy import sparse
 
 from qpsvm import backends
 from qpsvm.arrays import Array, dense
-from qpsvm.backends import SMO, Backend, Claim, Settings
+from qpsvm.backends import Backend, Claim, Settings
+from qpsvm.backends.smo import SMO
 from qpsvm.errors import SolverFailed
 from qpsvm.formulations import Formulation
 from qpsvm.kernels import Linear
@@ -114,8 +115,9 @@ class Route:
         qp = problem.dual if linear else problem.stated_dual()
         for tol in sorted({aim, self.tol}):  # missing the finer aim is no failure
             answer = smo.solve(qp, Settings(tol, max_iterations=limit, start=start))
-            if (point := answer.point) is None or not point.finite:
+            if answer.point is None or not answer.point.finite:
                 raise SolverFailed(f"smo failed: {answer.message}. Rescale the data.")
+            point = answer.point
             start, steps = point.x, steps + (answer.iterations or 0)
             if answer.claim == Claim.OPTIMAL:
                 break

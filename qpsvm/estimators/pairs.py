@@ -15,6 +15,8 @@ from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.solution import Problem, classification
 
+_SMALL_PAIR = 600  # points; up to here the whole solver's set-up costs more than its savings
+
 
 class Pairs:
     """A point has a variable against each of the k − 1 other classes. They are listed pair by pair.
@@ -29,6 +31,7 @@ class Pairs:
         own, place = codes[self.rows, None], np.arange(k - 1)
         rival = place + (place >= own)
         i, j = np.minimum(own, rival), np.maximum(own, rival)
+        # (0, 1), (0, 2), …, (k − 2, k − 1) are numbered from 0.
         self.pair = i * (2 * k - i - 3) // 2 + j - 1
         self.order = self.pair.argsort(axis=None, kind="stable")
         self.points = self.rows[self.order // (k - 1)]
@@ -40,53 +43,46 @@ class Pairs:
         if self._only:
             return self._only
         span = slice(self.ends[p], self.ends[p + 1])
-        part, weights = (
-            subset(self.X, self.kernel, self.points[span]),
-            self.weights[self.points[span]],
-        )
-        return classification(part, self.sign[span], self.kernel, self.C, weights)
+        X, weights = subset(self.X, self.kernel, self.points[span]), self.weights[self.points[span]]
+        return classification(X, self.sign[span], self.kernel, self.C, weights)
 
     def fit(self, route: Route, start: Array | None) -> Fit:
         """Solve every pair. From then on `problem` no longer depends on the caller's array."""
-        count, on_vectors = len(self.ends) - 1, isinstance(self.kernel, VectorKernel)
-        size, aim = len(self.points) / count, route.aim(len(self.rows))
-        gram_fits = 8 * self.X.shape[0] ** 2 <= route.cache_size * 2**20
-        small = gram_fits and (self.ends[1:] - self.ends[:-1]).max() <= 600
+        count, largest = len(self.ends) - 1, (self.ends[1:] - self.ends[:-1]).max()
+        kernel, aim = self.kernel, route.aim(len(self.rows))
+        room = 8 * self.X.shape[0] ** 2 <= route.cache_size * 2**20  # for the whole Gram matrix
+        small = room and largest <= _SMALL_PAIR and route.max_iterations is None
         if count > 1 or small:
             self.X = self.X.copy()
-        if small and route.smo and route.max_iterations is None and np.inf > self.C:
-            if isinstance(self.kernel, VectorKernel) and (fit := self._at_once(self.kernel, aim)):
-                if not fit.shortfall:
-                    return fit
-                start = fit.alpha
+        if small and route.smo and isinstance(kernel, VectorKernel) and np.isfinite(self.C):
+            fit = self._at_once(kernel, aim)
+            if fit and not fit.shortfall:
+                return fit
+            start = fit.alpha if fit else start
         if count == 1:
             self._only, self.X = self.problem(0), None
-        elif gram_fits and not on_vectors and not isinstance(self.kernel, Precomputed):
-            self.X, self.kernel = self.kernel(self.X), Precomputed()  # the pairs share every value
+            return route.fit(self._only, start, aim)
+        if room and not isinstance(kernel, VectorKernel | Precomputed):
+            self.X, self.kernel = kernel(self.X), Precomputed()  # the pairs share every value
 
         def fit_pair(p: int) -> Fit:
-            if count > 1:
-                logging.getLogger("qpsvm").info("Fitting pair %d of %d", p + 1, count)
+            logging.getLogger("qpsvm").info("Fitting pair %d of %d", p + 1, count)
             own = None if start is None else start[self.ends[p] : self.ends[p + 1]]
             return route.fit(self.problem(p), own, aim)
 
-        # A large pair shares the cores within its own fit.
-        side_by_side = on_vectors and route.smo and size < 3000
-        numbers = range(count)
-        return Fit.joined(
-            share(fit_pair, numbers) if side_by_side else list(map(fit_pair, numbers))
-        )
+        # A large pair shares the cores within its own fit, and users' code may not be thread-safe.
+        if largest < 3000 and route.smo and isinstance(kernel, VectorKernel):
+            return Fit.joined(share(fit_pair, range(count)))
+        return Fit.joined([fit_pair(p) for p in range(count)])
 
     def _at_once(self, kernel: VectorKernel, tol: float) -> Fit | None:
         """All pairs from one Gram matrix, in one compiled call; None if its values overflow."""
         from qpsvm.backends.smo.batch import solve_batch
 
-        X, every = self.X, np.arange(self.X.shape[0])
+        X, (n, d) = self.X, self.X.shape
         with np.errstate(all="ignore"):
-            if len(every) ** 2 * (X.shape[1] + 16) < 10**5 and not sparse.issparse(X):
-                K = kernel.matrix(X, X)
-            else:
-                K = kernel.fused(X).block(every, every, np.float64)
+            tiny = n * n * (d + 16) < 10**5 and not sparse.issparse(X)
+            K = kernel.matrix(X, X) if tiny else kernel.fused(X).gram(np.arange(n), float)
         if not abs(K.diagonal()).max() < 1e100:
             return None
         bound, beta = self.sign * self.C * self.weights[self.points], np.zeros(len(self.sign))

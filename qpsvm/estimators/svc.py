@@ -154,7 +154,7 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         f = self._decisions(X)
         if f.ndim > 1 and self.break_ties and self.multi_class == "vote":
             return np.asarray(self.classes_[self._scores(f).argmax(axis=1)])
-        rule = "binary" if f.ndim == 1 else self.multi_class
+        rule: Any = "binary" if f.ndim == 1 else self.multi_class
         return np.asarray(self.classes_[winners(rule, len(self.classes_), f)])
 
     def _probabilities(self, X: Any) -> Array:

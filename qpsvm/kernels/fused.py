@@ -12,8 +12,7 @@ from qpsvm.kernels.threads import cores, share
 
 Table = tuple[Array, Array, Array, Array]
 
-_NO_SUMS = np.empty((0, 0))
-_NO_COEF = np.empty(0, int), np.empty(0, int), np.empty(0)
+_NONE = np.empty(0, int)
 _SHORTEST, _LONGEST = 1.5e-4, 0.03  # seconds: a task must repay a thread, and let Ctrl-C in
 
 
@@ -31,7 +30,7 @@ def blank(height: int, length: int, dtype: Any) -> Array:
 
 
 class Fused:
-    """A kernel with its centres Z laid out for the loop. Rows are of Z, unless X is given."""
+    """A kernel with its centres Z laid out for the loop."""
 
     def __init__(self, kind: str, gamma: float, coef0: float, degree: int, Z: Points) -> None:
         self.formula = loops.KINDS.index(kind), float(gamma), float(coef0), int(degree)
@@ -40,6 +39,7 @@ class Fused:
         self.Z = self.table(Z)
         self.nonzeros = self.Z[0][-1] / Z.shape[0]
         self.entry_seconds = 1.5e-11 * (self.nonzeros + 16)  # on one core in float32, roughly
+        self.batch = max(1024, int(2**17 / (self.nonzeros + 1)))  # centres that stay in the cache
 
     def table(self, X: Points) -> Table:
         """X − origin as the loop takes it."""
@@ -47,54 +47,47 @@ class Fused:
             X = sparse.csr_array(shifted(X, self.origin))
             X = X if X.has_sorted_indices else X.sorted_indices()
             starts, features = X.indptr.astype(int), X.indices.astype(np.uint32)
-            values = np.require(X.data, float, "CW")
+            values = np.require(X.data, float, ["C", "W"])
         else:
-            size = np.count_nonzero(self.origin != X) + 1
-            starts, features, values = (
-                np.empty(len(X) + 1, int),
-                np.empty(size, np.uint32),
-                np.empty(size),
-            )
-            loops.compress(frozen(np.ascontiguousarray(X)), self.origin, starts, features, values)
+            X, size = frozen(np.ascontiguousarray(X)), np.count_nonzero(self.origin != X) + 1
+            starts = np.empty(len(X) + 1, int)
+            features, values = np.empty(size, np.uint32), np.empty(size)
+            loops.compress(X, self.origin, starts, features, values)
         norms = np.empty(X.shape[0])
         loops.square(starts, values, norms)
         return starts, features, values, norms
 
-    def product(
-        self,
-        rows: Array,
-        columns: Array,
-        coef: Any,
-        dtype: Any = np.float64,
-        X: Table | None = None,
-    ) -> Array:
-        """K[rows][:, columns] @ coef. K is rounded to dtype, and summed in float64."""
-        if math.prod(coef.shape[1:]) == 1:
-            weights = *_NO_COEF[:2], np.array(dense(coef), float).ravel()
+    def product(self, X: Table, rows: Array, columns: Array, coef: Any, dtype: Any) -> Array:
+        """K(X[rows], Z[columns]) @ coef. K is rounded to dtype, and summed in float64."""
+        outputs = math.prod(coef.shape[1:])
+        if outputs == 1:
+            starts, targets, weights = np.arange(len(columns) + 1), _NONE, dense(coef).ravel()
         else:
             coef = sparse.csr_array(coef)
-            weights = coef.indptr.astype(int), coef.indices.astype(int), coef.data.astype(float)
-        sums = np.empty((len(rows), math.prod(coef.shape[1:])))
-        self._run(X or self.Z, rows, columns, weights, sums, np.empty((0, 0), dtype))
+            starts, targets, weights = coef.indptr, coef.indices, coef.data
+        starts, others = starts.astype(int), (targets.astype(int), weights.astype(float))
+        sums, no_block = np.zeros((len(rows), outputs)), np.empty((0, 0), dtype)
+        for at in range(0, len(columns), self.batch):
+            part = columns[at : at + self.batch]
+            self._run(X, rows, part, (starts[at:], *others), sums, no_block)
         return sums.reshape(len(rows), *coef.shape[1:])
 
-    def block(
-        self,
-        columns: Array,
-        rows: Array,
-        dtype: Any,
-        X: Table | None = None,
-        out: Array | None = None,
-    ) -> Array:
-        """K[rows][:, columns]ᵀ, in an array from `blank`."""
-        out = blank(len(columns), len(rows), dtype) if out is None else out
-        self._run(X or self.Z, rows, columns, _NO_COEF, _NO_SUMS, out)
+    def write(self, X: Table, rows: Array, columns: Array, out: Array) -> Array:
+        """K(X[rows], Z[columns])ᵀ, written into a matrix from `blank`, in its precision."""
+        no_coef, no_sums = (_NONE, _NONE, np.empty(0)), np.empty((0, 0))
+        for at in range(0, len(columns), self.batch):
+            part = slice(at, at + self.batch)
+            self._run(X, rows, columns[part], no_coef, no_sums, out[part])
         return out
+
+    def gram(self, rows: Array, dtype: Any) -> Array:
+        """K(Z[rows], Z[rows]), padded as by `blank`."""
+        return self.write(self.Z, rows, rows, blank(len(rows), len(rows), dtype))
 
     def rounding(self, dtype: Any) -> tuple[float, Array]:
         """A bound on |K|, and for each centre a bound on the error of its column in dtype.
 
-        The roundings within one dot product are taken to add up as √count (Higham and Mary, 2019).
+        The roundings within one dot product are taken to add up as √count, not as count.
         """
         kind, gamma, coef0, degree = self.formula
         norms, unit = self.Z[3], np.finfo(dtype).eps / 2 * (np.sqrt(np.diff(self.Z[0])) + 8)
@@ -120,7 +113,8 @@ class Fused:
 
         panels = -(-len(rows) // width)
         work = panels * (len(columns) + 64) * self.entry_seconds * simd.BYTES / 4
-        tasks = max(1, min(work // _SHORTEST, 4 * cores()), work // _LONGEST)
+        tasks = work // _SHORTEST
+        tasks = min(tasks, max(4 * cores(), work // _LONGEST)) if tasks > 1 else 1
         step = width * max(1, math.ceil(panels / tasks))
 
         def run(at: int) -> None:
@@ -128,7 +122,7 @@ class Fused:
             scratch = (
                 np.zeros(self.d, np.uint32),
                 np.empty(height, np.uint32),
-                aligned(height * (width + width // 4), dtype),
+                aligned(height * simd.ROW_BYTES // dtype.itemsize, dtype),
                 aligned(sums.shape[1] * width, float, np.zeros),
             )
             points = X, rows[part], self.Z, columns

@@ -82,7 +82,7 @@ def pack(Z, columns, ends, union, quads):
 
 @compiled
 def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, offset):
-    """sums = K @ coef, or else block[:, offset:] = Kᵀ, for K = K(X[rows], Z[columns]).
+    """sums += K @ coef, or else block[:, offset:] = Kᵀ, for K = K(X[rows], Z[columns]).
 
     coef is a CSR triple, and the output that is not wanted is empty. slots[k] is feature k's row
     of the panel. Row 0 is zero, for the features that no lane has; row 1 is ‖x‖²; the next four
@@ -94,7 +94,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
     slots, held, memory, totals = scratch
     coef_starts, targets, weights = coef
     width = simd.lane_count(memory)
-    stride = width + width // 4  # a power of two would crowd a few cache sets
+    stride = width * simd.ROW_BYTES // simd.BYTES
     zero, norms, dots = simd.zeros(memory), stride, 2 * stride
     store(memory, 0, zero)
     for base in range(0, len(rows), width):
@@ -126,7 +126,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
                 K = load(memory, here)
                 if kind == RBF:
                     norm = Z[3][np.uint64(columns[c])]
-                    K = fma(K, -2, load(memory, norms)) + norm
+                    K = fma(K, -2, load(memory, norms) + norm)
                     if gamma * norm > FAR:
                         near = min(norm / 64, 4 / gamma + norm / 1024)
                         if not simd.all_above(K, near):
@@ -149,7 +149,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
                 if block.size:
                     store(block, np.int64(c) * block.shape[1] + offset + base, K)
                 elif sums.shape[1] == 1:
-                    simd.accumulate(totals, 0, K, weights[c])
+                    simd.accumulate(totals, 0, K, weights[coef_starts[c]])
                 else:
                     for t in range(coef_starts[c], coef_starts[np.int64(c) + 1]):
                         simd.accumulate(totals, targets[t] * width, K, weights[t])
@@ -157,7 +157,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
         for target in range(sums.shape[1]):
             for lane in range(width):
                 if lane < count:
-                    sums[base + lane, target] = totals[target * width + lane]
+                    sums[base + lane, target] += totals[target * width + lane]
                 totals[target * width + lane] = 0
         for row in range(RESERVED, used):
             slots[held[row]] = 0

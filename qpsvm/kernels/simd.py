@@ -1,11 +1,14 @@
 """What the compiled loops need beyond numba: wide vectors, and a cache that always works.
 
 LLVM keeps a loop's running sums in registers only if they are written as vectors. `Lanes` is such
-a vector, so wide that four fill half the registers. It has + − * /, `maximum` and `fma`, and numbers broadcast.
+a vector, so wide that four fill half the registers. It has + − * /, `maximum`, `minimum` and `fma`,
+and numbers broadcast.
 
-numba renews a cached function only when its own file changes. After editing this file, delete the
-`__pycache__` folders.
+numba renews a cached function only when its own file changes. After editing code that a compiled
+function in another file calls, delete the `__pycache__` folders.
 """
+
+# mypy: allow-untyped-decorators
 
 import logging
 import math
@@ -14,11 +17,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
-from numba.core import cgutils, event, types
+from llvmlite import ir
+from numba.core import cgutils, codegen, event, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+_FEATURES = numba.config.CPU_FEATURES
+_WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
+BYTES = 256 if _WIDE else 64
+# The distance between a panel's rows: a large power of two would crowd a few cache sets.
+ROW_BYTES = 320 if _WIDE else 64
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -31,8 +38,13 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first run is slow. A function from the cache raises no such event."""
+
+    said = False
+
     def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].__module__.startswith("qpsvm."):
+        if not self.said and compilation.data["dispatcher"].__module__.startswith("qpsvm."):
+            self.said = True
             logging.getLogger("qpsvm").info("Compiling for this processor (first run only)")
 
     def on_end(self, compilation: Any) -> None:
@@ -103,8 +115,8 @@ _lanewise(operator.add, ir.IRBuilder.fadd)
 _lanewise(operator.sub, ir.IRBuilder.fsub)
 _lanewise(operator.mul, ir.IRBuilder.fmul)
 _lanewise(operator.truediv, ir.IRBuilder.fdiv)
-_lanewise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_lanewise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+_lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 _lanewise(fma, _fma, arity=3)
 lower_builtin(fma, *[types.float64] * 3)(lambda _, builder, __, values: _fma(builder, *values))
 
@@ -180,7 +192,7 @@ def exp2(typing: Any, lanes: Any, offset: Any) -> Any:
     """2ᵗ + offset, to rounding, for t below overflow.
 
     With t = n + f and |f| ≤ ½, 2ⁿ is written into the exponent bits and 2ᶠ − 1 is a Taylor series.
-    Values that could lead to slow subnormal numbers become 0.
+    2ᵗ is 0 for NaN, and where it could lead to slow subnormal numbers.
     """
     bits = lanes.dtype.bitwidth
     mantissa, bias, degree, least = (23, 127, 6, -64) if bits == 32 else (52, 1023, 13, -960)

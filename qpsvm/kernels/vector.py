@@ -13,13 +13,13 @@ from scipy import sparse
 from qpsvm.arrays import Array, Points, dense, positive, squared_norms
 from qpsvm.errors import InputError
 from qpsvm.kernels.base import Kernel
+from qpsvm.kernels.threads import cores, share
 
 if TYPE_CHECKING:
     from qpsvm.kernels.fused import Fused
 
 # Up to this many multiply-adds, numpy is done before numba could be imported.
 _SMALL = 2**21
-_ROWS_AT_ONCE = 2**22  # in entries of X, which the compiled loop needs a copy of
 
 
 class VectorKernel(Kernel):
@@ -42,19 +42,26 @@ class VectorKernel(Kernel):
     def matrix(self, X: Points, Z: Points) -> Array:
         if _small(X, Z):
             return self._plain(dense(X), dense(Z))
-        fused, rows, columns = self.fused(X), np.arange(X.shape[0]), np.arange(Z.shape[0])
-        return fused.block(rows, columns, np.float64, fused.table(Z))[:, : len(columns)]
+        from qpsvm.kernels.fused import blank
+
+        fused, n, m = self.fused(X), X.shape[0], Z.shape[0]
+        return fused.write(fused.table(Z), np.arange(m), np.arange(n), blank(n, m, float))[:, :m]
 
     def apply(self, X: Points, Z: Points, coef: Array) -> Array:
         if _small(X, Z):
             return np.asarray(self._plain(dense(X), dense(Z)) @ coef)
-        fused, columns, parts = self.fused(Z), np.arange(Z.shape[0]), []
-        step = max(1024, _ROWS_AT_ONCE * X.shape[0] // max(1, X.size))
-        for start in range(0, X.shape[0], step):
-            part = X[start : start + step]
-            rows = np.arange(part.shape[0])
-            parts.append(fused.product(rows, columns, coef, np.float64, fused.table(part)))
-        return np.concatenate(parts)
+        fused, columns = self.fused(Z), np.arange(Z.shape[0])
+
+        def part(rows: Array) -> Array:  # the loop needs its own copy of the rows, so take a few
+            table = fused.table(X[rows[0] : rows[-1] + 1])
+            return fused.product(table, rows - rows[0], columns, coef, float)
+
+        count = (
+            1
+            if X.shape[0] < max(4000, cores())
+            else cores() * math.ceil(X.shape[0] / (4000 * cores()))
+        )
+        return np.concatenate(share(part, np.array_split(np.arange(X.shape[0]), count)))
 
 
 def _small(X: Points, Z: Points) -> bool:

@@ -37,4 +37,4 @@ class SMO(Backend):
             return Answer(None, Claim.STOPPED, message="no point of the box meets the equality")
         shortfall = solver.solve()
         claim = Claim.STOPPED if shortfall else Claim.OPTIMAL
-        return Answer(solver.at.point(), claim, settings.tol, solver.stages.steps, shortfall)
+        return Answer(solver.at.point(), claim, solver.accuracy, solver.stages.steps, shortfall)

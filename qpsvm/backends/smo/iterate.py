@@ -66,7 +66,8 @@ class Iterate:
         from qpsvm.backends.smo.pairs import survey
 
         sides = np.empty((2, len(rows)))
-        return sides, *survey(rows, self.beta, self.pull, self.low, self.high, sides)
+        up, down = survey(rows, self.beta, self.pull, self.low, self.high, sides)
+        return sides, up, down
 
     def violation(self) -> float:
         _, up, down = self.sides(np.arange(len(self.beta)))

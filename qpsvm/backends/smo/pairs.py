@@ -74,8 +74,11 @@ def survey(rows, beta, pull, low, high, sides):
 def gather(K, slots, places, block):
     """block = K[slots][:, places], padded with zeros."""
     for r, slot in enumerate(slots):
-        for c in range(block.shape[1]):
-            block[r, c] = K[slot, np.uint64(places[c])] if c < len(places) else 0
+        row, out = K[slot], block[r]
+        for c, place in enumerate(places):
+            out[c] = row[np.uint64(place)]
+        for c in range(len(places), len(out)):
+            out[c] = 0
 
 
 @compiled

@@ -18,19 +18,20 @@ UNBOUNDED = "the objective falls without bound"
 STALLED = "rounding keeps the violation above tol"
 CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
 _FLOAT32_REACH = 1e-5  # of the gradient's size: the least violation that float32 is asked for
-_MOST_FEATURES = 600
+_MOST_FEATURES = 600  # a longer feature map costs more than the kernel that replaces it
 
 
 class Solver:
     def __init__(self, qp: QP, settings: Settings, cache_bytes: float) -> None:
         self.qp, self.tol = qp, settings.tol
-        self.deadline = time.monotonic() + settings.time_limit
+        deadline = time.monotonic() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
         self.at = at = Iterate(qp, settings.start)
         # The size of the gradient: that of q, or for one class (q = 0) a share of Σβ.
         self.unit = max(abs(qp.q).max(), abs(qp.b).sum() / 16) or 1.0
+        self.accuracy = self.tol / min(self.unit, 1)  # relative, as an Answer states it
         source = source_of(qp.P, at.s, (at.high - at.low).max() / self.unit, cache_bytes)
-        self.stages = Stages(at, WithSpare(source, qp.n) if at.spare else source, self.deadline)
+        self.stages = Stages(at, WithSpare(source, qp.n) if at.spare else source, deadline)
         self.stages.pull(self.stages.every, self.stages.every, at.beta)
         # The variables whose pull still has a part from float32, and a bound on its error.
         self.inexact, self.error = np.zeros(len(at.beta), bool), 0.0
@@ -46,7 +47,7 @@ class Solver:
                 return ""
             if stages.steps >= self.max_steps:
                 return "it reached its limit on iterations"
-            if time.monotonic() > self.deadline:
+            if stages.late():
                 return "it ran out of time"
 
             # Pair steps crawl, or are stuck. Exact steps get a share of the work spent so far.
@@ -76,16 +77,16 @@ class Solver:
     def _pair_steps(self, until: int) -> bool:
         """Step until tol holds in float64, or the count is up. Returns whether it holds."""
         at, stages = self.at, self.stages
-        if self.stages.source.dtype == np.float32:
+        if stages.source.dtype == np.float32:
             reached = stages.run(max(self.tol, _FLOAT32_REACH * self.unit), until)
             if not reached and until <= stages.steps < 300 * self.qp.n:
                 return False
             stages.source, self.inexact[:] = stages.source.in_float64(), True
             # A finer answer needs all of its multipliers in float64, not only the violators'.
-            fine = self.tol < _FLOAT32_REACH * self.unit
-            self.error = np.inf if fine else (self.stages.source.column_errors * abs(at.beta)).sum()
+            fine = self.accuracy < _FLOAT32_REACH
+            self.error = np.inf if fine else (stages.source.column_errors * abs(at.beta)).sum()
             self._recompute_doubtful()
-        while stages.run(self.tol, until):
+        while stages.run(self.tol, until) and not stages.late():
             if self._recompute_doubtful():
                 continue
             size = (stages.travelled + abs(at.beta).sum()) * abs(self.qp.P.diagonal()).max()
@@ -96,7 +97,7 @@ class Solver:
 
     def _recompute_doubtful(self) -> bool:
         """Recompute each pull whose float32 error could hide a violation. Were there any?"""
-        if not self.inexact.any() or time.monotonic() > self.deadline:
+        if not self.inexact.any() or self.stages.late():
             return False
         at, every = self.at, self.stages.every
         sides, up, down = at.sides(every)
@@ -125,10 +126,12 @@ class Solver:
         Returns what `solve` should, or None to go back to pair steps.
         """
         at, qp = self.at, self._factored
-        while (pivots := int(budget / (seconds := self._pivot_seconds()))) >= 8:
+        # They may not take much longer than the pair steps that are still allowed would.
+        most = 2e-7 * (self.max_steps - self.stages.steps)
+        while budget <= most and (pivots := int(budget / (seconds := self._pivot_seconds()))) >= 8:
             beta, pull = at.beta, at.pull
             with np.errstate(all="ignore"):
-                end = descend(qp, at.x, self.tol / 4, pivots, self.deadline)
+                end = descend(qp, at.x, self.tol / 4, pivots, self.stages.deadline)
                 at.move_to(end.x, end.gradient - end.nu @ dense(qp.A))
                 gain = self._gain(beta, pull)
             if end.unbounded:
@@ -142,7 +145,7 @@ class Solver:
                 at.beta, at.pull = beta, pull
                 break
             self.stages.source, self.inexact[:] = self.stages.source.in_float64(), False
-            if gain <= rival * seconds * pivots or time.monotonic() > self.deadline:
+            if gain <= rival * seconds * pivots or self.stages.late():
                 break
             budget *= 2
         return None

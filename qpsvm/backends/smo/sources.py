@@ -53,7 +53,9 @@ class Stored(Source):
 
     def block(self, rows: Array) -> Array:
         block = np.empty((len(rows), len(rows) + -len(rows) % 16), self.K.dtype)
-        gather(self.K, self.slots[rows], self.places[rows], block)
+        slots, places = self.slots[rows], self.places[rows]
+        parts = [slice(at, at + 256) for at in range(0, len(rows), 256)]
+        share(lambda part: gather(self.K, slots[part], places, block[part]), parts)
         return block
 
     def product(self, rows: Array, columns: Array, coef: Array) -> Array:
@@ -65,7 +67,7 @@ class Stored(Source):
 
 
 class Cached(Stored):
-    """Another source, whose rows are dear. They are kept as they are needed, while there is room."""
+    """Another source, whose rows are dear. Each is kept when first needed, while there is room."""
 
     def __init__(self, source: Source, n: int, capacity: int) -> None:
         self.memory, self.count = blank(capacity, n, source.dtype), 0
@@ -112,7 +114,7 @@ class Recomputed(Source):
             self.dtype, self.column_errors = np.float32, errors[self.index]
 
     def block(self, rows: Array) -> Array:
-        block = self.kernel.block(self.index[rows], self.index[rows], self.dtype)
+        block = self.kernel.gram(self.index[rows], self.dtype)
         if self.extra is not None:
             block[np.diag_indices(len(rows))] += self.extra[rows]
         return block
@@ -122,16 +124,16 @@ class Recomputed(Source):
         if len(self.index) > self.points:  # regression has two variables on each point
             total, weights = np.zeros(self.points), np.bincount(centres, coef)
             once, used = np.flatnonzero(np.bincount(points)), np.flatnonzero(weights)
-            total[once] = self.kernel.product(once, used, weights[used], self.dtype)
+            total[once] = self.kernel.product(self.kernel.Z, once, used, weights[used], self.dtype)
             total = total[points]
         else:
-            total = self.kernel.product(points, centres, coef, self.dtype)
+            total = self.kernel.product(self.kernel.Z, points, centres, coef, self.dtype)
         if self.extra is not None:
             total += (self.extra * np.bincount(columns, coef, len(self.index)))[rows]
         return total
 
     def write(self, rows: Array, out: Array) -> None:
-        self.kernel.block(self.index[rows], self.index, self.dtype, out=out)
+        self.kernel.write(self.kernel.Z, self.index, self.index[rows], out)
         if self.extra is not None:
             out[np.arange(len(rows)), rows] += self.extra[rows]
 

@@ -24,8 +24,10 @@ class Stages:
         self.work = 0.0  # in forecast seconds: the clock must not decide what is computed
         self.travelled = 0.0  # Σ|Δβ|, which sets how far rounding can have moved the pull
         self.found_ray = False
-        self._block: tuple[Array, Array] | None = None
         self._reported = time.monotonic()
+
+    def late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     def run(self, goal: float, max_steps: int) -> bool:
         """Step until the violation is at most `goal`, and say whether it is."""
@@ -33,7 +35,7 @@ class Stages:
             sides, up, down = self.at.sides(self.every)
             if not (violation := up + down) > goal:
                 return True
-            if self.steps >= max_steps or time.monotonic() > self.deadline:
+            if self.steps >= max_steps or self.late():
                 return False
             active = self._active(sides)
             # A precise answer on some of the variables is wasted while the rest may yet upset it.
@@ -52,7 +54,7 @@ class Stages:
             return np.union1d(sample, sides.argmax(axis=1))
         level = at.level()
         excess = np.maximum(sides[0] - level, sides[1] + level)
-        count = max(size, 2 * np.count_nonzero(excess >= 0))
+        count = max(size, 2 * int(np.count_nonzero(excess >= 0)))
         if count > 0.8 * n:
             return self.every
         return np.flatnonzero(excess >= np.partition(excess, -count)[-count])
@@ -60,46 +62,42 @@ class Stages:
     def _stage(self, active: Array, goal: float, max_steps: int) -> bool:
         """Rounds on the active variables. Returns whether any of them moved."""
         at, before, size = self.at, self.at.beta[active], self.source.block_size
-        kept, steps, whole = active[:0], self.steps, len(active) <= 2 * size
-        while self.steps < max_steps and time.monotonic() < self.deadline:
+        kept = active[:0]
+        whole = self.source.block(active) if len(active) <= 2 * size else None
+        while self.steps < max_steps and not self.late():
             sides, up, down = at.sides(active)
-            if not (violation := up + down) > goal and self.steps > steps:
+            if not (violation := up + down) > goal:
                 break
-            if whole:
-                rows, target = active, max(0.9 * min(goal, violation), violation * 1e-4)
-            else:
-                chosen = np.concatenate([_largest(sides, kept, (size - len(kept)) // 2), kept])
-                rows, target = active[chosen], max(0.9 * min(goal, violation), violation / 5)
-            most = min(max_steps - self.steps, 200_000 if whole else 20 * size)
-            if not self._round(rows, active, (up - down) / 2, target, most):
+            if whole is not None:
+                rows, target, most = active, violation * 1e-4, 200_000
+            else:  # some stay for another round, or the rounds would undo each other
+                fresh = _largest(sides, kept, (size - len(kept)) // 2)
+                rows, target, most = active[np.concatenate([fresh, kept])], violation / 5, 20 * size
+            block = self.source.block(rows) if whole is None else whole
+            limits = (up - down) / 2, max(0.9 * goal, target), min(max_steps - self.steps, most)
+            if not self.pull(active, rows, self._round(block, rows, *limits)) or self.found_ray:
                 break
-            if not whole:  # some stay for another round, or the rounds would undo each other
-                fresh = np.arange(len(chosen)) < len(chosen) - len(kept)
-                kept = chosen[
-                    np.argsort(-2 * fresh - at.free(rows), kind="stable")[: 2 * size // 5]
-                ]
+            if whole is None:
+                rank = -2 * (np.arange(len(rows)) < len(fresh)) - at.free(rows)
+                kept = np.concatenate([fresh, kept])[rank.argsort(kind="stable")[: 2 * size // 5]]
             self._report(violation)
         change = at.beta[active] - before
+        if self.late():  # the answer is given up, so the other pulls may stay behind
+            return False
         if len(active) < len(self.every):
             self.pull(np.delete(self.every, active), active, change)
         return bool(change.any())
 
-    def _round(self, rows: Array, active: Array, level: float, target: float, most: int) -> bool:
+    def _round(self, Q: Array, rows: Array, level: float, target: float, most: int) -> Array:
+        """Pair steps on one block. Returns the change of β[rows]."""
         at, before = self.at, self.at.beta[rows]
-        if not (
-            self._block and self._block[0] is rows and self._block[1].dtype == self.source.dtype
-        ):
-            self._block = rows, self.source.block(rows)
-        Q = self._block[1]
-        steps, *_, wanted = pair_steps(
-            Q, rows, at.beta, at.pull, at.low, at.high, level, target, most
-        )
-        self.found_ray = wanted < 0
+        state = at.beta, at.pull, at.low, at.high
+        steps, _, _, wanted = pair_steps(Q, rows, *state, level, target, most)
+        change, self.found_ray = at.beta[rows] - before, wanted < 0
         self.steps += steps
         self.work += 1e-4 + steps * (4e-8 + 1e-10 * Q.itemsize * len(rows))
-        change = at.beta[rows] - before
         self.travelled += abs(change).sum()
-        return self.pull(active, rows, change) and not self.found_ray
+        return np.asarray(change)
 
     def pull(self, rows: Array, columns: Array, change: Array) -> bool:
         """Let these rows feel a change of β[columns]. Returns whether there was any."""
