@@ -111,3 +111,20 @@ def test_each_residual_by_hand():
     misses = [8.5 / 9, 0.5 / 12, 8 / 12, 38.875 / (7.75 * 9)]
     assert list(normwise_misses(qp, point).values()) == pytest.approx(misses)
     assert normwise_misses(qp, point, lifted=True)["stationarity"] == pytest.approx(8 / 19.25)
+
+
+def test_misses_on_either_side_count():
+    def worst_of(x, z_box=0.0, **parts):
+        qp = QP([[1.0]], 0, **parts)
+        point = Point(np.array([x]), np.zeros(0), np.zeros(len(qp.b)), np.array([z_box]))
+        return [r.value for r in residuals(qp, point, 1e-8)[:2]]
+
+    assert worst_of(-1.0, A=[1], b=3) == [1, 0]
+    assert worst_of(-4.0, lb=-2) == [0.5, 0]
+    assert worst_of(0.0, z_box=-0.5) == [0, 0.5]
+
+
+def test_a_solver_is_not_blamed_for_the_rounding_of_Px():
+    qp, none = QP([[1, -1, 0], [-1, 1, 0], [0, 0, 1]], [0.25, 0, 0]), np.zeros(0)
+    point = Point(np.array([1e13, 1e13, 0]), none, none, np.zeros(3))
+    assert normwise_misses(qp, point)["stationarity"] <= 0

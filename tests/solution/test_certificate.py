@@ -185,6 +185,9 @@ def test_every_figure_of_the_general_problem_by_its_definition(seed, kernel):
     assert candidate.rounding / EPS == pytest.approx(2 * (terms + abs(b) + target))
     gap_rounding = abs(alpha) @ candidate.rounding / abs(upper)
     assert found.duality_gap.rounding / EPS == pytest.approx(gap_rounding / EPS)
+    reach = np.maximum(1 / abs(alpha).max(), ((F * F).sum(axis=1) + soft) / 2)
+    firmly = np.clip([alpha * reach, (C - alpha) * reach], 0, 1)
+    assert np.array(candidate.engaged(exact_zeros=False)) == pytest.approx(firmly)
     rebuilt = 0 if kernel else abs(F) @ abs(F).T @ abs(alpha)
     assert candidate.w_rounding / EPS == pytest.approx(rebuilt)
 
@@ -198,3 +201,56 @@ def test_the_interval_of_b_and_its_middle():
     outside = answer([0.2, 0.2, 0], 7.0, C=0.2, X=[[3.0], [1], [0]], y=[1, -1, -1])
     assert np.subtract(outside.offset_interval(), outside.shift) == pytest.approx([-1.4, -1])
     assert np.subtract(answer(b=5.0).offset_interval(), answer().shift).tolist() == [5, 5]
+
+
+def test_a_far_point_that_is_excused_brings_no_rounding():
+    # Row 2 is outside with α = 0, and row 3 is misclassified with α = C.
+    far = {"X": [[1.0], [-1], [1e12], [-1e12]], "y": [1, -1, 1, 1]}
+    found = certify(answer([0.5, 0.5, 0, 0], 0.0, [1], **far), 1e-8)
+    assert found.complementary_slackness.holds
+    found = certify(answer([0.5, 0.5, 1, 1], 0.0, [1], **far), 1e-8)
+    assert found.primal_feasibility.holds
+
+
+def test_rounding_is_in_the_problems_unit_and_counts_the_feature_map():
+    p = classification([[-3.0], [-5], [-4]], [1, -1, 1], qpsvm.Polynomial(1, 1, 0), 9)
+    candidate = Candidate.of(replace(p, unit=0.125, target=-p.target), [1, 1, 1], -1.0, [-2])
+    # Centred on −4: |x − origin||w| + |origin||w| + |b| + |target|.
+    assert candidate.rounding / EPS == pytest.approx([24, 24, 20])
+    assert certify(candidate, 1e-8).complementary_slackness.rounding / EPS == pytest.approx(192)
+
+
+def test_w_may_differ_from_its_sum_by_the_rounding_of_that_sum():
+    # α = 1e12 twice, and Σαyx = 0 is known to about 1e-3 only.
+    cancelling = {"X": [[0.0], [0], [0], [1], [1]], "y": [1, -1, 1, 1, -1], "C": 1e12, "b": 0.0}
+    alpha = [0, 0, 0, 1e12, 1e12]
+    assert certify(answer(alpha, w=[5e-3], **cancelling), 1e-8).stationarity.holds
+    assert certify(answer(alpha, w=[1e-2], **cancelling), 1e-8).stationarity.fails
+
+
+@pytest.mark.parametrize("C", [1e6, np.inf])
+def test_the_gap_allows_for_margins_within_tol(C):
+    # Row 2 is 5e-4 short of its margin with α = 0, and row 3 is far outside.
+    near = {"X": [[1.0], [-1], [0.9995], [9]], "y": [1, -1, 1, 1], "C": C}
+    found = certify(answer([0.5, 0.5, 0, 0], 0.0, **near), 1e-3)
+    assert found.optimal
+    assert found.primal == pytest.approx(0.5 / 0.9995**2)
+    allowed = 2e-3 + (5e-4 * C if np.isfinite(C) else 0)
+    assert found.duality_gap.limit == pytest.approx(1e-3 + allowed / found.primal)
+
+
+@pytest.mark.parametrize("w", [0.7, 0.91, 0.99])
+def test_the_gap_of_a_stretched_w_that_alpha_does_not_give(w):
+    # Stretched, the model is w = 1/1.1, and the dual is 0.6 − 0.66²/2.
+    found = certify(answer([0.3, 0.3], 0.0, [w * 0.9], np.inf, X=[[1.1], [-1.1]], y=[1, -1]), 1e-8)
+    assert found.primal == pytest.approx(0.5 / 1.1**2)
+    assert found.gap * found.primal == pytest.approx(found.primal - 0.3822)
+
+
+def test_a_primal_below_the_dual_or_below_zero_is_a_gap_too():
+    # Σαy = 0.1 lifts the dual above the primal, which c = 9 makes negative.
+    p = replace(classification([[1.0], [-1]], [1, -1], None, 0.5), c=np.array([9.0]))
+    for b in -3.0, 3.0:
+        found = certify(Candidate.of(p, [0.3, 0.2], b), 1e-8)
+        assert found.gap == pytest.approx(abs((found.primal - found.dual) / found.primal))
+        assert found.duality_gap.fails

@@ -1,6 +1,7 @@
 """What a backend's word is worth: honest answers pass, false ones are named, limits hold."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,7 +27,8 @@ class Changed(qpsvm.Backend):
         self.change, self.base, self.fields = change, backends.get(base), fields
 
     def solve(self, qp, settings):
-        answer = self.base.solve(qp, settings)
+        self.settings = settings
+        answer = self.base.solve(qp, replace(settings, time_limit=10))
         point = replace(answer.point, **self.change(answer.point))
         return replace(answer, **{"point": point} | self.fields)
 
@@ -156,10 +158,76 @@ def test_auto_tries_the_next_backend_only_after_a_shortfall(monkeypatch):
         monkeypatch.setattr(run, "_likeliest", lambda _: order)
         return qpsvm.solve(MOONS)
 
-    assert auto(dead, off, "smo", Changed(pytest.fail)).run.backend == "smo"
+    spare = Changed(lambda _: pytest.fail("a backend ran after one was certified"))
+    assert auto(dead, off, "smo", spare).run.backend == "smo"
     with pytest.warns(qpsvm.UncertifiedWarning):
         assert auto(dead, off, costly).status == "faulty"
     with pytest.raises(qpsvm.errors.SolverFailed):
         auto(dead)
     with pytest.raises(qpsvm.TooLarge):
         auto(costly)
+
+
+def test_the_clock(monkeypatch):
+    now, deadlines = [1000.0], []
+    monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def taking(seconds, **fields):
+        def change(point):
+            now[0] += seconds
+            return zeros(point)
+
+        return Changed(change, claim=Claim.STOPPED, **fields)
+
+    def crossover(raw, tol, deadline):
+        deadlines.append(deadline - now[0])
+        now[0] += 2
+        return raw, 0
+
+    monkeypatch.setattr(run, "crossover", crossover)
+    # Refinement has the rest of the limit, and at least a tenth of it.
+    for seconds, limit, left, late in (3, 10, 7, False), (9, 10, 1, True), (50, 40, 4, True):
+        s = attempt(MOONS, taking(seconds), Limits(1e-8, limit))
+        assert (deadlines[-1], s.run.seconds, "time" in s.run.note) == (left, seconds + 2, late)
+    assert attempt(MOONS, taking(3, point=None), Limits()).seconds == 3
+
+    order = [taking(3, point=None), taking(8, point=None), Changed()]
+    monkeypatch.setattr(run, "_likeliest", lambda _: order)
+    with pytest.raises(qpsvm.errors.SolverFailed):
+        qpsvm.solve(MOONS, time_limit=10)
+    assert order[1].settings.time_limit == 7
+
+
+def test_tol_and_start_reach_the_backend_in_its_own_units():
+    spy, best = Changed(), qpsvm.solve(FIVE)
+    problem = qpsvm.KernelDual.of(replace(FIVE.problem, unit=4.0))
+    s = attempt(problem, spy, Limits(1e-6), best.alpha)
+    assert (spy.settings.tol, s.run.iterations) == (4e-6, 0)
+
+
+def test_a_w_that_cancels_is_vouched_for_exactly():
+    problem = qpsvm.Dual([0, 0, 0, 1, 2, 3], [1, 1, -1, -1, 1, -1], C=1e12)
+    assert qpsvm.solve(problem, "smo").proof
+
+
+def test_a_large_answer_at_a_loose_tol_is_refined_only_if_uncertified(monkeypatch):
+    calls, x = [], np.linspace(-1, 1, 1002)
+    monkeypatch.setattr(run, "crossover", lambda raw, *_: calls.append(1) or (raw, 0))
+    large, off = qpsvm.KernelDual(x, x > 0, qpsvm.RBF(), 1e3), Changed(zeros, claim=Claim.STOPPED)
+    for problem, backend, tol, refined in [
+        (large, backends.get("smo"), 1e-3, False),
+        (large, backends.get("smo"), 1e-7, True),
+        (MOONS, backends.get("smo"), 1e-3, True),
+    ]:
+        calls.clear()
+        assert attempt(problem, backend, Limits(tol)).optimal
+        assert bool(calls) == refined
+    calls.clear()
+    off.matrix_free = True
+    attempt(large, off, Limits(1e-3))
+    assert calls
+
+
+def test_solve_takes_no_bare_data():
+    with pytest.raises(qpsvm.InputError, match="formulation or a QP"):
+        qpsvm.solve([[0], [1]])
