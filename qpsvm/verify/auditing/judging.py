@@ -152,7 +152,11 @@ def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Re
             return Reading(answer, _without_drift(answer, reading.certificate))
         if (literal := _read(answer, tol)).certificate.optimal:
             return literal
-    reading = _read(_widened(own, _doubt(p, alpha, of_data=True, with_b=b is not None)), tol)
+    doubt = _doubt(p, alpha, of_data=True, with_b=b is not None)
+    if b is None:  # the intercept was fitted to the margins, and shares the error of the worst
+        error = own.rounding + doubt
+        doubt = doubt + error[(alpha > 0) | (own.surplus < error)].max(initial=0)
+    reading = _read(_widened(own, doubt), tol)
     if any(c.value - 8 * c.rounding > tol for c in reading.certificate.conditions[:4]):
         return reading
 
