@@ -98,7 +98,11 @@ class Candidate:
         p, alpha = self.problem, self.alpha
         if exact_zeros:
             return alpha > 0, alpha < p.C
-        reach = np.maximum(1 / self.largest, p.Q.diagonal() / p.unit) + np.finfo(float).tiny
+        # An α matters beside the largest, or by its pull on its own margin. But ½‖w − w*‖² is at
+        # most Σ αᵢ·surplusᵢ, so it need not count for more than α/‖w‖².
+        pull = p.Q.diagonal() / p.unit
+        pull = pull / np.maximum(1, pull * self.squared_norm / p.unit)
+        reach = np.maximum(1 / self.largest, pull) + np.finfo(float).tiny
         return np.clip(alpha * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
 
     def offset_interval(self) -> tuple[float, float]:

@@ -185,7 +185,8 @@ def test_every_figure_of_the_general_problem_by_its_definition(seed, kernel):
     assert candidate.rounding / EPS == pytest.approx(2 * (terms + abs(b) + target))
     gap_rounding = abs(alpha) @ candidate.rounding / abs(upper)
     assert found.duality_gap.rounding / EPS == pytest.approx(gap_rounding / EPS)
-    reach = np.maximum(1 / abs(alpha).max(), ((F * F).sum(axis=1) + soft) / 2)
+    pull = np.minimum(((F * F).sum(axis=1) + soft) / 2, 2 / (w @ w))
+    reach = np.maximum(1 / abs(alpha).max(), pull)
     firmly = np.clip([alpha * reach, (C - alpha) * reach], 0, 1)
     assert np.array(candidate.engaged(exact_zeros=False)) == pytest.approx(firmly)
     rebuilt = 0 if kernel else abs(F) @ abs(F).T @ abs(alpha)
@@ -254,3 +255,10 @@ def test_a_primal_below_the_dual_or_below_zero_is_a_gap_too():
         found = certify(Candidate.of(p, [0.3, 0.2], b), 1e-8)
         assert found.gap == pytest.approx(abs((found.primal - found.dual) / found.primal))
         assert found.duality_gap.fails
+
+
+@pytest.mark.parametrize(("x", "counts_for"), [(10, 1e-4), (1e3, 1e-3)])
+def test_a_stray_alpha_counts_by_its_pull_but_no_more_than_w_allows(x, counts_for):
+    # The pull is x² on a margin, and 1/‖w‖² is 1000.
+    stray = answer([1, 1, 1e-6], 0.0, [1e-3**0.5], X=[[0], [0], [x]], y=[1, -1, 1])
+    assert stray.engaged(exact_zeros=False)[0][2] == pytest.approx(counts_for)

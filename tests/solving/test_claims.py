@@ -231,3 +231,19 @@ def test_a_large_answer_at_a_loose_tol_is_refined_only_if_uncertified(monkeypatc
 def test_solve_takes_no_bare_data():
     with pytest.raises(qpsvm.InputError, match="formulation or a QP"):
         qpsvm.solve([[0], [1]])
+
+
+def test_a_smaller_gap_wins_only_over_an_uncertified_answer(monkeypatch):
+    best = qpsvm.solve(MOONS).answer
+    # An α of 1e-14 on every row leaves next to no gap, but breaks complementary slackness.
+    close = best.of(best.problem, np.maximum(best.alpha, 1e-14), best.offset)
+    monkeypatch.setattr(run, "crossover", lambda *_: (close, 7))
+    rough = Changed(lambda p: {"nu": p.nu + 1e-4}, claim=Claim.STOPPED)
+    assert attempt(MOONS, rough, Limits(1e-3)).optimal
+    assert attempt(MOONS, rough, Limits(1e-8)).run.pivots == 7
+
+
+def test_exact_arithmetic_finishes_what_crossover_cannot(monkeypatch):
+    monkeypatch.setattr(run, "crossover", lambda raw, *_: (raw, 0))
+    s = attempt(FIVE, Changed(lambda p: {"nu": p.nu + 1e-4}, claim=Claim.STOPPED), Limits())
+    assert (s.status, s.proof.b) == ("optimal", 9)

@@ -312,3 +312,9 @@ def test_the_worst_pair_gives_the_verdict():
         report = PairwiseComparison(good.problem.data, {("a", "b"): good, ("a", "c"): second})
         assert report.exit_code == code
         assert re.search(words, report.sentence)
+
+
+def test_a_negative_objective_is_no_contradiction():
+    report = judged({})
+    below = [replace(s, certificate=replace(s.certificate, primal=-1)) for s in report.solutions]
+    assert replace(report, solutions=tuple(below)).verdict == "agree"
