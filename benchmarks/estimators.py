@@ -92,7 +92,8 @@ def contest(task, X, y, options, predict=False, patient=True):
 def _columns(name, X, options, results):
     """The cells that every table of fits has."""
     settings = ", ".join(
-        f"{key} {value:.3g}" if key != "kernel" else value for key, value in options.items()
+        f"{key} {float(f'{value:.3g}'):g}" if key != "kernel" else value
+        for key, value in options.items()
     )
     cells = {"data": name, "size": f"{X.shape[0]:,} × {X.shape[1]:,}", "parameters": settings}
     for library, result in results.items():

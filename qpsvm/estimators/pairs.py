@@ -15,7 +15,9 @@ from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.solution import Problem, classification
 
-_SMALL_PAIR = 600  # points; up to here the whole solver's set-up costs more than its savings
+# Up to this many points the whole solver's set-up costs more than it saves; twice as many if pairs
+# share the Gram matrix.
+_SMALL_PAIR = 300
 
 
 class Pairs:
@@ -51,7 +53,7 @@ class Pairs:
         count, largest = len(self.ends) - 1, (self.ends[1:] - self.ends[:-1]).max()
         kernel, aim = self.kernel, route.aim(len(self.rows))
         room = 8 * self.X.shape[0] ** 2 <= route.cache_size * 2**20  # for the whole Gram matrix
-        small = room and largest <= _SMALL_PAIR and route.max_iterations is None
+        small = room and largest <= _SMALL_PAIR * min(count, 2) and route.max_iterations is None
         if count > 1 or small:
             self.X = self.X.copy()
         if small and route.smo and isinstance(kernel, VectorKernel) and np.isfinite(self.C):
@@ -85,9 +87,9 @@ class Pairs:
             K = kernel.matrix(X, X) if tiny else kernel.fused(X).gram(np.arange(n), float)
         if not abs(K.diagonal()).max() < 1e100:
             return None
-        bound, beta = self.sign * self.C * self.weights[self.points], np.zeros(len(self.sign))
+        bound = self.sign * self.C * self.weights[self.points]
         box = np.minimum(bound, 0), np.maximum(bound, 0)
-        b, steps, met = solve_batch(K, self.points, self.ends, beta, self.sign, box, tol)
+        beta, b, steps, met = solve_batch(K, self.points, self.ends, self.sign, box, tol)
         alpha, w = abs(beta), None
         if isinstance(kernel, Linear):
             support, dual_coef = self.dual_coef(alpha)

@@ -244,3 +244,17 @@ def test_threads_forks_and_joblib_give_the_same_bits():
 def test_bad_input_names_its_cause(options, given, message):
     with pytest.raises(InputError, match=message):
         SVC(**options).fit(**{"X": [[0], [1], [2], [3]], "y": [0, 0, 1, 1]} | given)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_fits_are_exact_on_ties_and_at_any_c(seed):
+    random = np.random.default_rng(seed)
+    n, d, C = random.integers(6, 100), random.integers(1, 8), 10.0 ** random.integers(-2, 4)
+    X = random.integers(-2, 3, (n, d)) if seed % 2 else random.normal(size=(n, d))
+    y = np.r_[0, 1, random.integers(2, size=n - 2)]
+    model = SVC(C=C, kernel=["linear", "linear", "rbf"][seed % 3]).fit(X, y)
+    beta = np.bincount(model.support_, model.dual_coef_[0], n)
+    surplus = (2 * y - 1) * model.decision_function(X) - 1
+    assert abs(beta.sum()) <= 1e-12 * abs(beta).sum()
+    assert surplus[abs(beta) < C].min(initial=0) > -1e-8
+    assert surplus[beta != 0].max() < 1e-8

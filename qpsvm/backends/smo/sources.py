@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from qpsvm.arrays import Array, frozen
 from qpsvm.backends.smo.pairs import combine, gather
-from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.kernels.fused import blank
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
@@ -124,13 +125,16 @@ class Recomputed(Source):
         if len(self.index) > self.points:  # regression has two variables on each point
             total, weights = np.zeros(self.points), np.bincount(centres, coef)
             once, used = np.flatnonzero(np.bincount(points)), np.flatnonzero(weights)
-            total[once] = self.kernel.product(self.kernel.Z, once, used, weights[used], self.dtype)
+            total[once] = self._between(once, used, weights[used])
             total = total[points]
         else:
-            total = self.kernel.product(self.kernel.Z, points, centres, coef, self.dtype)
+            total = self._between(points, centres, coef)
         if self.extra is not None:
             total += (self.extra * np.bincount(columns, coef, len(self.index)))[rows]
         return total
+
+    def _between(self, points: Array, centres: Array, coef: Array) -> Array:
+        return self.kernel.product(self.kernel.Z, points, centres, coef, self.dtype)
 
     def write(self, rows: Array, out: Array) -> None:
         self.kernel.write(self.kernel.Z, self.index, self.index[rows], out)
@@ -140,6 +144,19 @@ class Recomputed(Source):
     def in_float64(self) -> Source:
         self.dtype = np.float64
         return self
+
+
+class ThroughW(Recomputed):
+    """The linear kernel, whose products are one pass over the data: X(Xᵀ coef)."""
+
+    def __init__(self, P: Gram, kernel: Linear, widest: float) -> None:
+        super().__init__(P, kernel, widest)
+        starts, features, values, _ = self.kernel.Z
+        self.X = sparse.csr_array((values, features, starts), P.X.shape)
+        self.entry_seconds /= 8
+
+    def _between(self, points: Array, centres: Array, coef: Array) -> Array:
+        return np.asarray(self.X @ (self.X[centres].T @ coef))[points]
 
 
 class WithSpare(Source):
@@ -170,11 +187,13 @@ def source_of(P: Hessian, s: Array, widest: float, cache_bytes: float) -> Source
         in_memory = isinstance(kernel, Precomputed) and P.X.flags.c_contiguous
         if signs_cancel and in_memory and not P.extra.any():
             return Stored(P.X, P.index, P.index)
-        if signs_cancel and isinstance(kernel, VectorKernel) and (P.n <= 2000 or P.factor is None):
+        if signs_cancel and isinstance(kernel, Linear) and P.n > 1500:
+            return ThroughW(P, kernel, widest)
+        if signs_cancel and isinstance(kernel, VectorKernel):
             source = Recomputed(P, kernel, widest)
             if source.entry_seconds < 1e-9:  # cheaper than a trip to memory and back
                 return source
-        elif type(kernel).apply is not Kernel.apply:  # it has a short cut, as w is for x·z
+        elif type(kernel).apply is not Kernel.apply:  # it has a short cut for products
             return source
     capacity = int(min(P.n, cache_bytes / (P.n * np.dtype(source.dtype).itemsize)))
     return Cached(source, P.n, capacity) if 16 * capacity >= P.n else source
