@@ -135,7 +135,14 @@ class Product(_Pair):
 
     @property
     def strictly_definite(self) -> bool:
-        return self.left.strictly_definite and self.right.strictly_definite
+        # Schur's theorem: one factor strictly definite, the other valid with K(x, x) > 0.
+        def positive_diagonal(kernel: Kernel) -> bool:
+            return kernel.strictly_definite or bool(kernel.of_dot(0.0))
+
+        either = self.left.strictly_definite or self.right.strictly_definite
+        return (
+            self.valid and either and positive_diagonal(self.left) and positive_diagonal(self.right)
+        )
 
     def features(self, X: Points) -> Points:
         left, right = dense(self.left.features(X)), dense(self.right.features(X))

@@ -65,3 +65,9 @@ def test_precomputed_and_callable_kernels_give_the_same_model():
 def test_bad_kernels_are_refused(make):
     with pytest.raises(qpsvm.InputError):
         make()
+
+
+def test_a_product_with_rbf_is_strictly_definite_unless_a_point_can_vanish():
+    assert (RBF() * Polynomial(2, 1, 1)).strictly_definite
+    assert not (RBF() * Linear()).strictly_definite  # K(0, 0) = 0
+    assert not (Polynomial() * Polynomial()).strictly_definite
