@@ -265,5 +265,10 @@ def _gap(answer: Candidate, primal: float, gap: float, tol: float) -> Residual:
     size = abs(primal) or abs(gap) or 1.0
     near = (answer.surplus < 0) & (answer.surplus >= -slack) & np.isfinite(p.C)
     allowed = 2 * slack * alpha.sum() - p.C[near] @ answer.surplus[near]
-    rounding = float(alpha @ answer.rounding) / size
-    return Residual("duality gap", abs(gap) / size, tol + float(allowed) / size, rounding)
+    rounding = float(alpha @ answer.rounding)
+    if answer.w is not None:  # the dual has ½‖Σ αᵢ signᵢ φ(xᵢ)‖², of a sum that was rounded
+        terms = abs(p.Q.factor).T @ alpha
+        if not isinstance(p.kernel, Linear):
+            terms += abs(p.origin) * alpha.sum()
+        rounding += float(np.sum((EPS * terms) ** 2)) / 2
+    return Residual("duality gap", abs(gap) / size, tol + float(allowed) / size, rounding / size)

@@ -88,7 +88,8 @@ def _ties(solution: Solution) -> tuple[Array, Array, bool]:
     if proof := solution.proof:
         on = from_fractions(proof.margins) == p.typed("target", rationals)
         return np.flatnonzero(on & hinged), np.zeros(0, int), False
-    noise = 16 * answer.rounding + max(1e-12, 2 * solution.certificate.violation) * p.unit
+    floor = 1e-12 * np.minimum(p.unit, p.Q.magnitude(answer.alpha).max())  # lower at a tiny C
+    noise = 16 * answer.rounding + max(floor, 2 * solution.certificate.violation * p.unit)
     # Far from the origin, a float differs visibly from the decimal that was typed.
     typed = 0.0 if answer.w is None else EPS * abs(p.origin) @ abs(answer.w)
     distance, largest = abs(answer.surplus), answer.alpha.max()

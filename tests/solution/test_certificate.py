@@ -262,3 +262,12 @@ def test_a_stray_alpha_counts_by_its_pull_but_no_more_than_w_allows(x, counts_fo
     # The pull is x² on a margin, and 1/‖w‖² is 1000.
     stray = answer([1, 1, 1e-6], 0.0, [1e-3**0.5], X=[[0], [0], [x]], y=[1, -1, 1])
     assert stray.engaged(exact_zeros=False)[0][2] == pytest.approx(counts_for)
+
+
+@pytest.mark.parametrize(("kernel", "low"), [(None, 0), (qpsvm.Polynomial(1, 1, 0), 1e15)])
+def test_a_sum_that_cancels_by_rounding_proves_no_dual(kernel, low):
+    # Σαyφ(x) comes out as 0, but each of its terms is known only to within about 0.2.
+    x = [low, low, low, 1e15, 1e15]
+    alpha, y = [1, 1, 0, 1, 1], [1, -1, 1, 1, -1]
+    found = certify(answer(alpha, 1.0, kernel=kernel, X=x, y=y), 1e-8)
+    assert found.duality_gap.state == "undecided"

@@ -318,3 +318,10 @@ def test_a_negative_objective_is_no_contradiction():
     report = judged({})
     below = [replace(s, certificate=replace(s.certificate, primal=-1)) for s in report.solutions]
     assert replace(report, solutions=tuple(below)).verdict == "agree"
+
+
+def test_a_tiny_C_does_not_tie_every_point(monkeypatch):
+    # The margins of rows 1 to 3 differ by 2e-13 each. Only the nearest is a support vector.
+    monkeypatch.setattr(optimal_set, "UNASKED", (0, 0))
+    s = qpsvm.solve(qpsvm.Dual([0, 1, 2, 3], [1, -1, -1, -1], C=2e-13), "smo")
+    assert optimal_set.optimal_set(s).unique is not False
