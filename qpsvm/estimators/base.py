@@ -169,7 +169,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         return self._values(self._points(X, reset=False))
 
     def _values(self, X: Points) -> Array:
-        if sparse.issparse(X):
+        if sparse.issparse(X) and not X.has_canonical_format:
             X = self.kernel_.points(X)
         if isinstance(self.kernel_, Linear):
             values = dense(X @ self.coef_.T)

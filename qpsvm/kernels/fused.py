@@ -44,7 +44,7 @@ class Fused:
     def table(self, X: Points) -> Table:
         """X − origin as the loop takes it."""
         if sparse.issparse(X):
-            X = sparse.csr_array(shifted(X, self.origin))
+            X = shifted(X, self.origin).tocsr()
             X = X if X.has_sorted_indices else X.sorted_indices()
             starts, features = X.indptr.astype(int), X.indices.astype(np.uint32)
             values = np.require(X.data, float, ["C", "W"])

@@ -48,8 +48,8 @@ class VectorKernel(Kernel):
         return fused.write(fused.table(Z), np.arange(m), np.arange(n), blank(n, m, float))[:, :m]
 
     def apply(self, X: Points, Z: Points, coef: Array) -> Array:
-        if _small(X, Z):
-            return np.asarray(self._plain(dense(X), dense(Z)) @ coef)
+        if X.shape[0] <= 16 or _small(X, Z):  # a few rows are best taken as the centres
+            return np.asarray(self.matrix(X, Z) @ coef)
         fused, columns = self.fused(Z), np.arange(Z.shape[0])
 
         def part(rows: Array) -> Array:  # the loop needs its own copy of the rows, so take a few
@@ -68,7 +68,7 @@ def _small(X: Points, Z: Points) -> bool:
     """Whether the job is tiny, or so thin that laying out the points would cost more than it."""
     (n, d), m = X.shape, Z.shape[0]
     if sparse.issparse(X) or sparse.issparse(Z):
-        return bool(n * m * (d + 16) <= _SMALL and (n + m) * d <= _SMALL // 32)
+        return bool(n * m * (d + 16) <= _SMALL and (n + m) * d <= _SMALL // 64)
     return bool(n * m * (d + 16) <= _SMALL or min(n, m) <= 4)
 
 
