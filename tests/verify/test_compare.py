@@ -321,7 +321,7 @@ def test_a_negative_objective_is_no_contradiction():
 
 
 def test_a_tiny_C_does_not_tie_every_point(monkeypatch):
-    # The margins of rows 1 to 3 differ by 2e-13 each. Only the nearest is a support vector.
+    # The margins of rows 1 and 2 differ by 1e-11. Only the nearest is a support vector.
     monkeypatch.setattr(optimal_set, "UNASKED", (0, 0))
-    s = qpsvm.solve(qpsvm.Dual([0, 1, 2, 3], [1, -1, -1, -1], C=2e-13), "smo")
-    assert optimal_set.optimal_set(s).unique is not False
+    s = qpsvm.solve(qpsvm.Dual([0, 1, 2], [1, -1, -1], C=1e-11), "cvxopt")
+    assert optimal_set.optimal_set(s).possible.tolist() == [0, 1]
