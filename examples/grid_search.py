@@ -28,17 +28,18 @@ def main():
     files = [options.data / "libsvm" / name for name in ("svmguide1", "svmguide1.t")]
     X, y, Z, z = load_svmlight_files(files, zero_based=False)
     X, Z, jobs = X.toarray(), Z.toarray(), options.jobs
+    clock = time.process_time if jobs == 1 else time.monotonic  # other load leaves the first alone
 
     def report(name, model, choice):
-        seconds, accuracy = time.monotonic() - start, np.mean(model.predict(Z) == z)
+        seconds, accuracy = clock() - start, np.mean(model.predict(Z) == z)
         print(f"{name}: {seconds:.1f} s; {choice}; test accuracy {accuracy:.2%}", flush=True)
         return seconds
 
-    start = time.monotonic()
+    start = clock()
     search = qpsvm.tune(X, y, kernel="rbf", C=C, gamma=GAMMA, standardize=True, jobs=jobs)
     ours = report("qpsvm.tune", search.estimator, f"{search.params}, {search.score:.2%}")
     if not options.alone:
-        start, grid = time.monotonic(), {"svc__C": C.tolist(), "svc__gamma": GAMMA.tolist()}
+        start, grid = clock(), {"svc__C": C.tolist(), "svc__gamma": GAMMA.tolist()}
         model, folds = make_pipeline(StandardScaler(), SVC()), PredefinedSplit(search.fold)
         peer = GridSearchCV(model, grid, cv=folds, n_jobs=jobs).fit(X, y)
         theirs = report("GridSearchCV", peer, f"{peer.best_params_}, {peer.best_score_:.2%}")
