@@ -107,7 +107,7 @@ class Fused:
         most = (starts[columns + 1] - starts[columns]).sum()
         ends = np.zeros((len(columns) + 7) // 4, int)
         packed = ends, np.empty(most, np.uint32), np.empty((most, 4), dtype)
-        loops.pack(self.Z, columns, *packed)
+        loops.pack(self.Z, columns, np.empty((4, 3), int), *packed)
         height = self.d if self.d < 4096 else min(self.d, width * np.diff(X[0]).max())
         height += loops.RESERVED
 

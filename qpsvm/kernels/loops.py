@@ -57,10 +57,10 @@ def _distance(X, i, Z, j):
 
 
 @compiled
-def pack(Z, columns, ends, union, quads):
+def pack(Z, columns, cursors, ends, union, quads):
     """Merge the centres in fours: each feature that any of the four has, with their four values."""
     starts, features, values, _ = Z
-    size, cursors = 0, np.empty((4, 3), np.int64)  # position, end and next feature
+    size = 0  # each row of `cursors` is a centre's position, end and next feature
     for group in range(len(ends) - 1):
         for r in range(4):
             j = columns[min(4 * group + r, len(columns) - 1)]

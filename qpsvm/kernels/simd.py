@@ -29,8 +29,11 @@ ROW_BYTES = 320 if _WIDE else 64
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """`numba.njit`, releasing the GIL, and cached wherever a folder can be written."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """`numba.njit`, releasing the GIL, and cached wherever a folder can be written.
+
+    The function may not allocate arrays: without their reference counts it compiles faster.
+    """
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache folder is writable

@@ -25,7 +25,7 @@ def solve_batch(
     at_once, every = max(1, 2**20 // longest**2), np.arange(longest)
 
     def run(first: int) -> None:
-        part, memory = slice(first, first + at_once), np.empty(longest * (longest + 20))
+        part, memory = slice(first, first + at_once), np.empty((longest + 16) ** 2)
         problems = K, points, ends[first:], pull, *box, tol
         _run(*problems, every, memory, beta, tops[part], steps[part])
 
@@ -40,8 +40,8 @@ def _run(K, points, ends, first_pull, lows, highs, tol, every, memory, betas, to
     for p in range(len(steps)):
         a, b = ends[p], ends[p + 1]
         m, width = b - a, b - a + (a - b) % 16
-        Q, rest = memory[: m * width].reshape(m, width), memory[m * width :]
-        pull, spare = rest[:m], rest[m : 3 * m].reshape(2, m)
+        rows = memory[: (m + 7) * width].reshape(m + 7, width)
+        Q, work, spare, pull = rows[:m], rows[m : m + 4], rows[m + 4 : m + 6], rows[m + 6, :m]
         state = betas[a:b], pull, lows[a:b], highs[a:b]
         gather(K, points[a:b], points[a:b], Q)
         for turn in range(_MOST_TURNS + 1):
@@ -52,8 +52,8 @@ def _run(K, points, ends, first_pull, lows, highs, tol, every, memory, betas, to
             if tops[p, 0] + tops[p, 1] <= 0.8 * tol or turn == _MOST_TURNS:
                 break
             if turn:
-                _conjugate_steps(Q, *state, tol, spare[0], spare[1])
-            steps[p] += pair_steps(Q, every[:m], *state, 0.0, 0.7 * tol, 10 * m + 100)[0]
+                _conjugate_steps(Q, *state, tol, spare[0, :m], spare[1, :m])
+            steps[p] += pair_steps(Q, work, every[:m], *state, 0.0, 0.7 * tol, 10 * m + 100)[0]
 
 
 @compiled

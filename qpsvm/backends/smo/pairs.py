@@ -8,15 +8,15 @@ from qpsvm.kernels.simd import compiled, ranked
 
 
 @compiled
-def pair_steps(Q, rows, beta, pull, low, high, level, tol, max_steps):
+def pair_steps(Q, work, rows, beta, pull, low, high, level, tol, max_steps):
     """Move beta[rows] two at a time until no pair of them violates by more than tol.
 
     Q is their block of the Hessian, and sets the precision of the search; beta is always float64.
+    `work` is four spare rows like those of Q.
     `level` is a typical pull, taken off to keep digits. Returns (steps, i, j, unclipped step) with
     the last pair as positions in rows. The step is −1 if that pair could move for ever.
     """
     real, width = Q.dtype.type, Q.shape[1]
-    work = np.empty((4, width), Q.dtype)
     # rise and fall are 0 for a variable with room to move that way, and −∞ for one without.
     p, rise, fall, diagonal = work[0], work[1], work[2], work[3]
     for k in range(width):

@@ -110,8 +110,9 @@ class Recomputed(Source):
         self.entry_seconds = self.kernel.entry_seconds
         self.block_size = 768 if self.kernel.nonzeros < 50 else 512
         largest, errors = self.kernel.rounding(np.float32)
-        # One step across the widest range must leave an error well below a margin's size.
-        if largest > 1e-15 and largest * widest <= 4e3 and self.extra is None:
+        # One step across the widest range must leave an error well below a margin's size. A small
+        # problem gains nothing from float32, and is spared compiling for it.
+        if largest > 1e-15 and largest * widest <= 4e3 and self.extra is None and P.n > 600:
             self.dtype, self.column_errors = np.float32, errors[self.index]
 
     def block(self, rows: Array) -> Array:

@@ -91,8 +91,8 @@ class Stages:
     def _round(self, Q: Array, rows: Array, level: float, target: float, most: int) -> Array:
         """Pair steps on one block. Returns the change of β[rows]."""
         at, before = self.at, self.at.beta[rows]
-        state = at.beta, at.pull, at.low, at.high
-        steps, _, _, wanted = pair_steps(Q, rows, *state, level, target, most)
+        work, state = np.empty((4, Q.shape[1]), Q.dtype), (at.beta, at.pull, at.low, at.high)
+        steps, _, _, wanted = pair_steps(Q, work, rows, *state, level, target, most)
         change, self.found_ray = at.beta[rows] - before, wanted < 0
         self.steps += steps
         self.work += 1e-4 + steps * (4e-8 + 1e-10 * Q.itemsize * len(rows))

@@ -41,7 +41,8 @@ def trace(qp: QP, max_steps: int = 200, tol: float = 1e-8) -> list[Step]:
     Q = np.pad(Source(qp.P, at.s).block(np.arange(n)), (0, int(at.spare)))
     while len(steps) < max_steps:
         before, rows = at.beta.copy(), np.arange(len(Q))
-        taken, i, j, wanted = pair_steps(Q, rows, at.beta, at.pull, at.low, at.high, 0.0, tol, 1)
+        work, state = np.empty((4, len(Q))), (at.beta, at.pull, at.low, at.high)
+        taken, i, j, wanted = pair_steps(Q, work, rows, *state, 0.0, tol, 1)
         if not taken:
             break
         at.pull -= (at.beta - before)[[i, j]] @ Q[[i, j]]
