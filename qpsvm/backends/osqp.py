@@ -20,7 +20,7 @@ _OPTIONS: dict[str, Any] = {
     # Its infeasibility test also fires on solvable duals with large α, so it is all but off.
     "eps_prim_inf": 1e-15,
     "eps_dual_inf": 1e-15,
-    "sigma": 1e-10,
+    "alpha": 1.8,
     # With a large C it can swap a solved point for a wrong one and still say "solved".
     "polishing": False,
     # A fixed count of iterations, so that runs repeat.
@@ -46,6 +46,8 @@ class OSQP(Backend):
             "eps_rel": accuracy,
             "max_iter": settings.max_iterations or patience,
             "time_limit": min(settings.time_limit, 1e9),
+            # Beside u = Fᵀx, sigma is all the curvature that x has, and the pivot that it gets.
+            "sigma": 1e-6 if len(q) > qp.n else 1e-10,
             # A box and one balance row arrive well scaled, and equilibration makes them worse.
             "scaling": 10 if len(qp.h) or len(qp.b) > 1 else 0,
         }
