@@ -1,5 +1,7 @@
 """The `qpsvm` command: arguments and printing, no mathematics."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -60,6 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ):  # a redirected stream may default to a code page without α
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8")
+    # Collecting the solvers' and matplotlib's objects on the way out would take half a second.
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with progress(), warnings.catch_warnings():

@@ -109,7 +109,7 @@ def tune(
     if not json:
         choices = asdict(data)
         choices |= choices.pop("form") | {"model": model == "svr" and model} | result.params
-        print(f"\nTo fit it:\n  qpsvm train {_spelled(source, choices)} --output model.npz")
+        print(f"\nTo fit it:\n  qpsvm train {_spelled(source, choices)} --output model.qpsvm")
     if plot:
         figure, ax = plots.new_figure()
         plots.plot_heat_map(**result.heat_map(), ax=ax)

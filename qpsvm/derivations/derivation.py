@@ -19,7 +19,7 @@ from qpsvm.formulations import (
     PrimalForm,
     SoftMarginPrimal,
 )
-from qpsvm.formulations.squared_slack import SquaredSlackDual, SquaredSlackPrimal
+from qpsvm.formulations.squared_slack import SquaredSlack, SquaredSlackDual, SquaredSlackPrimal
 from qpsvm.kernels import Linear, Polynomial, as_kernel
 from qpsvm.solution import Problem, Solution
 from qpsvm.solving import solve
@@ -98,7 +98,7 @@ def _route(formulation: Any) -> Route:
 
 
 def loss_of(problem: Problem) -> Loss:
-    if type(problem) is not Problem or not problem.shiftable:
+    if type(problem) not in (Problem, SquaredSlack) or not problem.shiftable:
         raise InputError("Only problems with two classes have a derivation. Pass one of those.")
     return SQUARED if problem.softness.any() else HARD if problem.hard else HINGE
 

@@ -57,6 +57,11 @@ class Kernel(ABC):
         """The length of φ(x) for x in ℝᵈ; None where there is no explicit map."""
         return None
 
+    def has_short_map(self, X: Points) -> bool:
+        """Whether φ(X) is small enough to work on. A longer map costs more than the kernel."""
+        size = self.feature_count(X.shape[-1])
+        return size is not None and size <= 600 and size * X.shape[0] <= 10**7
+
     def features(self, X: Points) -> Points:
         """φ(xᵢ) as rows, where `feature_count` gives a number."""
         raise NotImplementedError(f"{self} has no explicit feature map.")

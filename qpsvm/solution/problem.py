@@ -16,8 +16,6 @@ from qpsvm.qp import QP, Gram
 from qpsvm.qp.convexity import entry_noise
 from qpsvm.text import count
 
-_MOST_FEATURES = 600  # a longer feature map costs more than the kernel that replaces it
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
@@ -101,10 +99,7 @@ class Problem:
     @cached_property
     def explicit(self) -> bool:
         """Whether w is kept as a vector, rather than as Σ αᵢ signᵢ φ(xᵢ)."""
-        size = self.kernel.feature_count(self.X.shape[-1])
-        if size is None or isinstance(self.kernel, Linear):
-            return size is not None
-        return size <= _MOST_FEATURES and size * self.X.shape[0] <= 10**7
+        return isinstance(self.kernel, Linear) or self.kernel.has_short_map(self.X)
 
     @cached_property
     def _centred(self) -> tuple[Points, Array]:

@@ -53,7 +53,7 @@ def _on_cluster(folds: Folds, units: Units, address: str) -> Generator[Array, No
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise InputError("A scheduler needs Dask. Run: pip install 'qpsvm[cluster]'") from None
+        raise InputError("A scheduler needs Dask. Run: pip install 'dask[distributed]'") from None
     from concurrent.futures import CancelledError
 
     try:

@@ -18,7 +18,6 @@ UNBOUNDED = "the objective falls without bound"
 STALLED = "rounding keeps the violation above tol"
 CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
 _FLOAT32_REACH = 1e-5  # of the gradient's size: the least violation that float32 is asked for
-_MOST_FEATURES = 600  # a longer feature map costs more than the kernel that replaces it
 
 
 class Solver:
@@ -112,10 +111,7 @@ class Solver:
     def _factored(self) -> QP:
         """The QP on explicit features, if there are few: exact steps then keep twice the digits."""
         qp, P = self.qp, self.qp.P
-        if not isinstance(P, Gram) or P.factor is not None:
-            return qp
-        size = P.kernel.feature_count(P.X.shape[-1])
-        if size is None or size > _MOST_FEATURES or size * P.n > 10**7:
+        if not isinstance(P, Gram) or P.factor is not None or not P.kernel.has_short_map(P.X):
             return qp
         P = Gram(Linear(), P.kernel.features(P.X), P.sign, P.index, P.extra)
         return QP(P, qp.q, A=qp.A, b=qp.b, lb=qp.lb, ub=qp.ub)

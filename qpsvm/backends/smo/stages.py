@@ -15,6 +15,8 @@ from qpsvm.backends.smo.iterate import Iterate
 from qpsvm.backends.smo.pairs import pair_steps
 from qpsvm.backends.smo.sources import Source
 
+_LEAST_ACTIVE = 192  # below this, a stage costs more in Python than it saves
+
 
 class Stages:
     def __init__(self, at: Iterate, source: Source, deadline: float) -> None:
@@ -54,7 +56,7 @@ class Stages:
             return np.union1d(sample, sides.argmax(axis=1))
         level = at.level()
         excess = np.maximum(sides[0] - level, sides[1] + level)
-        count = max(size, 2 * int(np.count_nonzero(excess >= 0)))
+        count = max(_LEAST_ACTIVE, 2 * int(np.count_nonzero(excess >= 0)))
         if count > 0.8 * n:
             return self.every
         return np.flatnonzero(excess >= np.partition(excess, -count)[-count])

@@ -7,7 +7,6 @@ import numpy as np
 from qpsvm.arrays import Array
 from qpsvm.backends.smo.backend import SMO
 from qpsvm.backends.smo.iterate import Iterate
-from qpsvm.backends.smo.sources import Source
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.qp import QP
 
@@ -30,7 +29,8 @@ class Step:
 
 def trace(qp: QP, max_steps: int = 200, tol: float = 1e-8) -> list[Step]:
     """The first pair steps from the usual start, with all the variables in one block."""
-    from qpsvm.backends.smo.pairs import pair_steps
+    from qpsvm.backends.smo.pairs import pair_steps  # and with it numba
+    from qpsvm.backends.smo.sources import Source
 
     if not SMO().accepts(qp):
         raise InputError("SMO cannot take a QP of this shape. Trace the dual, such as KernelDual.")
