@@ -1,3 +1,7 @@
+from . import backends as backends
+from . import datasets as datasets
+from . import plots as plots
+from . import report as report
 from .backends import Backend as Backend
 from .backends import register_backend as register_backend
 from .datasets import Dataset as Dataset

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,3 +44,10 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_dotted_name_in_the_docs_needs_only_import_qpsvm():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = set(re.findall(r"(?<![\w/])(?<!from )qpsvm\.(\w+)", text))
+    script = f"import qpsvm; missing = {names} - set(dir(qpsvm)); assert not missing, missing"
+    subprocess.run([sys.executable, "-c", script], check=True)
