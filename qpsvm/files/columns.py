@@ -13,6 +13,7 @@ from qpsvm.files.cells import kind, quantity
 from qpsvm.files.labels import as_labels
 from qpsvm.files.names import counted, lines_named, tidy, words
 from qpsvm.files.tables import Table, spread
+from qpsvm.kernels.threads import share
 
 MISSING_SHARE = 0.05  # of the rows: more than this is no longer a few stray gaps
 
@@ -62,15 +63,15 @@ def numbers(table: Table, j: int, rows: Array | slice, notes: list[str]) -> Arra
 
 
 def matrix(table: Table, features: list[int], rows: Array, notes: list[str]) -> Array:
-    X = np.empty((len(features), np.count_nonzero(rows)))
+    if text := [j for j in features if not is_numeric(table, j)]:
+        raise InputError(
+            f"Column {table.names[text[0]]} holds text, and a feature must be a number. Leave it "
+            "out, or encode it as columns of 0 and 1."
+        )
     chosen = np.s_[:] if rows.all() else rows
-    for at, j in enumerate(features):
-        if not is_numeric(table, j):
-            raise InputError(
-                f"Column {table.names[j]} holds text, and a feature must be a number. Leave it "
-                "out, or encode it as columns of 0 and 1."
-            )
-        X[at] = numbers(table, j, chosen, notes)
+    values = [numbers(table, j, chosen, notes) for j in features]
+    X = np.empty((len(features), np.count_nonzero(rows)))
+    share(lambda at: np.copyto(X[at], values[at]), range(len(X)))  # fresh memory is slow to touch
     return X.T
 
 
