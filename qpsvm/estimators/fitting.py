@@ -16,7 +16,7 @@ from qpsvm.kernels import Linear
 from qpsvm.qp.convexity import require_convex
 from qpsvm.solution import Candidate, Certificate, Problem, certify
 from qpsvm.solving import solve
-from qpsvm.solving.separability import require_separable
+from qpsvm.solving.separability import require_resolvable, require_separable
 
 # Up to this many points the optimum costs next to nothing more, so tol is not what ends the fit.
 _EXACT_POINTS, _EXACT_TOL = 100, 1e-10
@@ -111,6 +111,7 @@ class Route:
     ) -> Fit:
         """Straight to the backend, whose own test is what tol means to an estimator."""
         require_separable(problem)
+        require_resolvable(problem)
         linear, steps = isinstance(problem.kernel, Linear), 0
         qp = problem.dual if linear else problem.stated_dual()
         for tol in sorted({aim, self.tol}):  # missing the finer aim is no failure

@@ -22,7 +22,7 @@ from qpsvm.solving.claims import Limits, ask, false_claim, log, malformed
 from qpsvm.solving.crossover import crossover
 from qpsvm.solving.exact import UNASKED, obstacle, proven, with_proof
 from qpsvm.solving.general import QPSolution, require_well_formed, solve_qp
-from qpsvm.solving.separability import require_separable
+from qpsvm.solving.separability import require_resolvable, require_separable
 
 
 @overload
@@ -125,6 +125,7 @@ def attempt(
     """Run a solvable problem. The result is a bare Run if the backend gave no usable point."""
     log.info("Solving %s with %s", formulation.name, backend.name)
     problem, began = formulation.problem, time.monotonic()
+    require_resolvable(problem)
     frame, qp, via = _prepare(formulation, backend, limits)
     start = None if start is None or qp.n != len(start) else start / frame.s**2
     reply = ask(backend, qp, Settings(limits.tol * problem.unit, limits.time_limit, start=start))

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.arrays import EPS, Array, Points, dense, frozen, scale_rows
-from qpsvm.errors import NotSeparable
+from qpsvm.errors import NotSeparable, TooLarge
 from qpsvm.formulations.frames import gram_factor
 from qpsvm.kernels import Linear
+from qpsvm.qp.active_set import pivoted_cholesky
 from qpsvm.solution import Problem
 from qpsvm.solving.exact import UNASKED, ExactProblem, obstacle
 from qpsvm.solving.rational import rationals
@@ -18,6 +19,7 @@ from qpsvm.text import row_list
 # Past these sizes the test would cost more than the solve, which then ends at its own limit.
 _MOST_FEATURES = 2000
 _MOST_GRAM_ROWS = 3000
+_SAMPLE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,27 @@ def require_separable(problem: Problem) -> None:
             f"({row_list(witness.rows)}; {'exact' if witness.exact else 'to within rounding'}). "
             "Use the soft margin, with a finite C such as 1.",
             witness,
+        )
+
+
+def require_resolvable(problem: Problem) -> None:
+    """Refuse a hard margin that exists, as under RBF, but is too thin for float64 to find.
+
+    The hulls of a sample are no closer than the whole hulls, and at a distance δ, Σα = 4/δ².
+    """
+    if not (problem.hard and problem.kernel.strictly_definite):
+        return
+    from scipy.optimize import nnls
+
+    rows = np.random.default_rng(0).permutation(len(problem.sign))[:_SAMPLE]
+    Q = problem.Q.block(rows, rows)
+    order, R = pivoted_cholesky(Q / Q.max(), 8 * EPS)
+    B = np.vstack([R, problem.E[rows[order]].T, problem.target[rows[order]]])
+    distance = nnls(B, np.r_[np.zeros(len(B) - 1), 2], maxiter=30 * len(rows))[1]
+    if distance < 1e-6:  # Σα is then so large that rounding moves every margin by over 1e-3
+        raise TooLarge(
+            "The classes overlap so far that this kernel separates them only by a margin too thin "
+            "for float64. Use the soft margin, with a finite C such as 1, or a larger gamma."
         )
 
 

@@ -20,7 +20,7 @@ from qpsvm.solution.problem import prepare
 from qpsvm.solving import Limits, attempt, require_solvable
 from qpsvm.solving.claims import log
 from qpsvm.solving.exact import proven, require_rational, with_proof
-from qpsvm.solving.separability import require_separable
+from qpsvm.solving.separability import require_resolvable, require_separable
 from qpsvm.verify.comparison import Comparison, PairwiseComparison
 from qpsvm.verify.optimal_set import OptimalSet, optimal_set
 
@@ -198,6 +198,7 @@ def _raising_C(
     form: type[Formulation], problem: Problem, backend: Backend, limits: Limits
 ) -> Solution | Run:
     """A soft margin is the hard margin once C exceeds every α."""
+    require_resolvable(problem)
     C, began = 100 / (problem.Q.diagonal().mean() or 1), time.monotonic()
     while True:
         result = attempt(form.of(repriced(problem, C)), backend, limits)

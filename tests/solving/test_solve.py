@@ -155,3 +155,12 @@ def test_the_rounding_of_a_supplied_kernel_is_no_negative_curvature(dtype, offse
 def test_an_alpha_beyond_float64_is_a_shortfall():
     with pytest.warns(qpsvm.UncertifiedWarning):
         qpsvm.solve(qpsvm.Dual([1e-200, 4e-200], [1, -1], np.inf), "smo", time_limit=0.1)
+
+
+def test_a_margin_too_thin_for_float64_is_refused_but_not_called_overlap():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y, kernel = np.arange(600) % 2, qpsvm.RBF(0.1)
+    with pytest.raises(qpsvm.TooLarge, match="soft margin"):
+        qpsvm.solve(qpsvm.KernelDual(X, y, kernel, np.inf))
+    report = qpsvm.compare(X, y, kernel=kernel, C=np.inf)
+    assert (report.status, {run.status for run in report.runs}) == ("unknown", {"skipped"})
