@@ -79,7 +79,7 @@ def _standard_form(qp: QP) -> tuple[Any, ...]:
     A = sparse.vstack([sparse.csr_array(qp.G), sparse.csr_array(qp.A), sparse.eye_array(qp.n)])
     low, high = np.r_[np.full(len(qp.h), -np.inf), qp.b, qp.lb], np.r_[qp.h, qp.b, qp.ub]
     if (F := thin_factor(qp)) is None:
-        P, q = sparse.triu(qp.P.stored()), np.array(qp.q)
+        P, q = sparse.triu(sparse.coo_array(qp.P.stored())), np.array(qp.q)
     else:  # u = Fᵀx joins the variables, and ½xᵀFFᵀx becomes ½‖u‖²
         zeros = np.zeros(F.shape[1])
         P, q = sparse.diags_array(np.r_[qp.P.extra, zeros + 1]), np.r_[qp.q, zeros]

@@ -127,9 +127,9 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
             scores.append(machine._scores(machine._values(X[rows[test]])).reshape(len(test), -1))
             order.append(rows[test])
         held, rows = np.vstack(scores), np.concatenate(order)
-        # The penalty keeps separable scores finite. It is scaled to them, as C sets their size.
-        model = LogisticRegression(C=4 / max(min(held.var(), 1), 1e-6), max_iter=1000)
-        return model.fit(held, codes[rows], weights[rows] / weights[rows].mean())
+        # The penalty keeps separable scores finite. The weights scale it to their size.
+        weights = weights[rows] / weights[rows].mean() * 4 / max(min(held.var(), 1), 1e-6)
+        return LogisticRegression(max_iter=1000).fit(held, codes[rows], weights)
 
     def _scores(self, f: Array) -> Array:
         """f for two classes; else each class's votes, with its summed margins as a tie-break."""

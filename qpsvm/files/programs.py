@@ -128,7 +128,8 @@ def read_qp(source: PathLike) -> QP:
         from scipy.io import matlab
 
         with sources.damaged(source, matlab.MatReadError, TypeError, IndexError, MemoryError):
-            parts = {k: v for k, v in matlab.loadmat(BytesIO(raw)).items() if k[0] != "_"}
+            stored = matlab.loadmat(BytesIO(raw), spmatrix=False)
+        parts = {k: v for k, v in stored.items() if k[0] != "_"}
     else:
         parts = _from_mps(sources.as_utf8(raw)[0], source)
     if not {"P", "q"} <= set(parts):

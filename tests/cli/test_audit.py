@@ -50,8 +50,7 @@ def test_a_history(tmp_path, capsys):
 
 
 def test_a_libsvm_model_of_heart_scale(tmp_path, data_dir):
-    from libsvm import svmutil
-
+    svmutil = pytest.importorskip("libsvm.svmutil", reason="needs the extra `libsvm`")
     data, path = str(data_dir / "libsvm" / "heart_scale"), str(tmp_path / "heart.model")
     svmutil.svm_save_model(path, svmutil.svm_train(*svmutil.svm_read_problem(data), "-c 4 -q"))
     assert main(["audit", data, "--model-file", path]) == 0

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from libsvm import svmutil
 
 import qpsvm
 from qpsvm.errors import InputError
+
+svmutil = pytest.importorskip("libsvm.svmutil", reason="needs the extra `libsvm`")
 
 RNG = np.random.default_rng(0)
 X, Z = (RNG.normal(size=(n, 3)).round(2) * (RNG.random((n, 3)) < 0.8) for n in (60, 40))

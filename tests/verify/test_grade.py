@@ -1,5 +1,6 @@
 import json
 import os
+import time
 
 import numpy as np
 import pytest
@@ -92,8 +93,8 @@ def test_whatever_the_solver_does_is_a_result():
             return [1] if C == 5 else os._exit(7)
         if len(y) == 8:
             return input() if C == 1 else None
-        while isinstance(kernel, qpsvm.RBF):
-            pass
+        if isinstance(kernel, qpsvm.RBF):
+            time.sleep(600)
         return np.full(4, np.nan), 0
 
     card = qpsvm.grade(fit, groups="basic", time_limit=1, shrink=False)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from libsvm import svmutil
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -88,6 +87,7 @@ def test_linear_svc_solves_another_problem(options, cause):
 
 
 def trained(path, X, labels, options):
+    svmutil = pytest.importorskip("libsvm.svmutil", reason="needs the extra `libsvm`")
     svmutil.svm_save_model(
         str(path), svmutil.svm_train(labels.tolist(), X.tolist(), f"{options} -q")
     )
