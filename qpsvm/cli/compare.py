@@ -1,5 +1,6 @@
 """`qpsvm compare`."""
 
+import sys
 from pathlib import Path
 
 from qpsvm.cli.data import DataOptions
@@ -54,4 +55,5 @@ def compare(
         from qpsvm.report import write_report
 
         write_report(result, report)
+        print(f"Wrote {report}.", file=sys.stderr)
     return int(result.exit_code)

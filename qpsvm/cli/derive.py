@@ -1,6 +1,7 @@
 """`qpsvm derive`."""
 
 import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
@@ -83,5 +84,6 @@ def without_data(data: DataOptions, model: ModelOptions, form: Form | None) -> "
 def deliver(document: "Document", path: Path | None, format: Format) -> None:
     if path:
         document.save(path)
+        print(f"Wrote {path}.", file=sys.stderr)
     else:
         print(getattr(document, format)().rstrip("\n"))
