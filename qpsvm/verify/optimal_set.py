@@ -17,7 +17,7 @@ from qpsvm.solution import Problem, Solution
 from qpsvm.solving.exact import UNASKED, ExactProblem, obstacle, with_proof
 from qpsvm.solving.rational import RationalQP, echelon, from_fractions, rationals, times
 from qpsvm.solving.separability import equal_rows
-from qpsvm.text import row_list
+from qpsvm.text import joined, row_list
 
 # A cost vector → an α of the polytope that minimises it, or None if that cannot be decided.
 Minimiser = Callable[[Array], Array | None]
@@ -243,4 +243,4 @@ def _cause(problem: Problem, varying: Array) -> str:
         causes.append(f"so are {len(copies) - 3:,} more groups")
     if sum(map(len, copies)) < len(rows):
         causes.append(f"{row_list(rows)} are more points on the margin than it takes to fix w")
-    return ", and ".join(causes)
+    return joined(causes)
