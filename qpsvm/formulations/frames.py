@@ -40,7 +40,7 @@ class Frame:
         return answer.with_offset(b - np.mean(answer.scores * original.sign))
 
 
-def _shared(build: Callable[[Problem], T]) -> Callable[[Problem], T]:
+def shared(build: Callable[[Problem], T]) -> Callable[[Problem], T]:
     """Keep the result on the problem, so that all runs share one Gram matrix and one factor."""
 
     @wraps(build)
@@ -53,7 +53,7 @@ def _shared(build: Callable[[Problem], T]) -> Callable[[Problem], T]:
     return cached
 
 
-@_shared
+@shared
 def _centred_gram(problem: Problem) -> tuple[Array, float]:
     """The Gram matrix about the mean of φ(x) if b allows that, and the noise in its entries."""
     n = problem.X.shape[0]
@@ -69,7 +69,7 @@ def _centred_gram(problem: Problem) -> tuple[Array, float]:
     return K, noise
 
 
-@_shared
+@shared
 def gram_factor(problem: Problem) -> Array:
     """L with LLᵀ = the centred Gram matrix: its rows serve as φ(xᵢ) for the training points."""
     order, R = pivoted_cholesky(*_centred_gram(problem))
@@ -108,7 +108,7 @@ def _scaled(problem: Problem, kernel: Kernel, X: Points, s: float) -> Problem:
     return replace(problem, kernel=kernel, X=X, C=C, c=c, softness=softness)
 
 
-@_shared
+@shared
 def feature_frame(problem: Problem) -> Frame:
     """The problem on explicit features, with the linear kernel."""
     X = problem.features if problem.explicit else gram_factor(problem)
@@ -116,7 +116,7 @@ def feature_frame(problem: Problem) -> Frame:
     return Frame(_scaled(problem, Linear(), X * s, s), s, native=problem.explicit)
 
 
-@_shared
+@shared
 def gram_frame(problem: Problem) -> Frame:
     """The problem on its stored Gram matrix."""
     K = _centred_gram(problem)[0]

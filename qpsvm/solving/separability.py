@@ -8,7 +8,7 @@ from scipy import sparse
 
 from qpsvm.arrays import EPS, Array, Points, dense, frozen, scale_rows
 from qpsvm.errors import NotSeparable, TooLarge
-from qpsvm.formulations.frames import gram_factor
+from qpsvm.formulations.frames import gram_factor, shared
 from qpsvm.kernels import Linear
 from qpsvm.qp.active_set import pivoted_cholesky
 from qpsvm.solution import Problem
@@ -62,21 +62,24 @@ def require_separable(problem: Problem) -> None:
         )
 
 
-def require_resolvable(problem: Problem) -> None:
-    """Refuse a hard margin that exists, as under RBF, but is too thin for float64 to find.
-
-    The hulls of a sample are no closer than the whole hulls, and at a distance δ, Σα = 4/δ².
-    """
-    if not (problem.hard and problem.kernel.strictly_definite):
-        return
+@shared
+def _hull_distance(problem: Problem) -> float:
+    """The distance between the hulls of a sample, which are no closer than the whole hulls."""
     from scipy.optimize import nnls
 
     rows = np.random.default_rng(0).permutation(len(problem.sign))[:_SAMPLE]
     Q = problem.Q.block(rows, rows)
     order, R = pivoted_cholesky(Q / Q.max(), 8 * EPS)
     B = np.vstack([R, problem.E[rows[order]].T, problem.target[rows[order]]])
-    distance = nnls(B, np.r_[np.zeros(len(B) - 1), 2], maxiter=30 * len(rows))[1]
-    if distance < 1e-6:  # Σα is then so large that rounding moves every margin by over 1e-3
+    return float(nnls(B, np.r_[np.zeros(len(B) - 1), 2], maxiter=30 * len(rows))[1])
+
+
+def require_resolvable(problem: Problem) -> None:
+    """Refuse a hard margin that exists, as under RBF, but is too thin for float64 to find.
+
+    At a distance δ, Σα = 4/δ². Below δ = 1e-6, rounding moves every margin by over 1e-3.
+    """
+    if problem.hard and problem.kernel.strictly_definite and _hull_distance(problem) < 1e-6:
         raise TooLarge(
             "The classes overlap so far that this kernel separates them only by a margin too thin "
             "for float64. Use the soft margin, with a finite C such as 1, or a larger gamma."
@@ -104,11 +107,11 @@ def _duplicates(problem: Problem) -> HullWitness | None:
     if not problem.shiftable or (problem.target <= 0).any():
         return None
     group, positive = equal_rows(problem.X)[problem.index], problem.sign > 0
-    shared = np.intersect1d(group[positive], group[~positive])
-    if not len(shared):
+    both = np.intersect1d(group[positive], group[~positive])
+    if not len(both):
         return None
     weights = np.zeros(len(group))
-    weights[[np.argmax((group == shared[0]) & side) for side in (positive, ~positive)]] = 1
+    weights[[np.argmax((group == both[0]) & side) for side in (positive, ~positive)]] = 1
     return HullWitness(problem, frozen(weights), exact=True)
 
 
