@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
 WIDTH = 100
 
@@ -36,8 +36,8 @@ def plain_table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> s
     )
 
 
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+def count(n: SupportsInt, noun: str) -> str:
+    return f"{int(n):,} {noun}{'s' * (int(n) != 1)}"
 
 
 def row_list(rows: Iterable[int], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from scipy import sparse
 from qpsvm.arrays import Array, Points, dense
 from qpsvm.estimators.base import subset
 from qpsvm.estimators.fitting import Fit, Route
-from qpsvm.files.model import pairwise
+from qpsvm.files.model import held_sparse, pairwise
 from qpsvm.kernels import Kernel, Linear, Precomputed
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
@@ -108,7 +108,7 @@ class Pairs:
     def by_pair(self, support: Array, dual_coef: Array) -> Any:
         """The same coefficients with a column per pair; sparse where that is worth its set-up."""
         shape = len(support), len(self.ends) - 1
-        if shape[0] * shape[1] > 2**16 and isinstance(self.kernel, VectorKernel):
+        if held_sparse(self.kernel, shape):
             return pairwise(dual_coef, np.bincount(self.codes[support], minlength=self.k))
         coef = np.zeros(shape)
         coef[np.arange(shape[0])[:, None], self.pair[self.rows.searchsorted(support)]] = dual_coef.T

@@ -11,9 +11,10 @@ from qpsvm.datasets import listed
 from qpsvm.errors import InputError
 from qpsvm.files.cells import kind, quantity
 from qpsvm.files.labels import as_labels
-from qpsvm.files.names import counted, lines_named, tidy, words
+from qpsvm.files.names import lines_named, tidy, words
 from qpsvm.files.tables import Table, spread
 from qpsvm.kernels.threads import share
+from qpsvm.text import count
 
 MISSING_SHARE = 0.05  # of the rows: more than this is no longer a few stray gaps
 
@@ -53,7 +54,7 @@ def numbers(table: Table, j: int, rows: Array | slice, notes: list[str]) -> Arra
     if (bad := np.isinf(values)).any():
         lines, cell = table.lines[rows][bad], tidy(column[bad][0])
         marks = "name the --decimal mark, " if re.fullmatch(r"[-+\d.,]+", cell) else ""
-        more = f" ({counted(len(lines), 'such cell')}: {lines_named(lines)})" * (len(lines) > 1)
+        more = f" ({count(len(lines), 'such cell')}: {lines_named(lines)})" * (len(lines) > 1)
         raise InputError(
             f"Line {lines[0]} has {cell[:40]!r} in column {table.names[j]}, which is not a finite "
             f"number like the others{more}. Repair it, {marks}or pass --skip-lines {lines[0]} or "
@@ -91,10 +92,10 @@ def _class_count(table: Table, j: int) -> int:
         return 0
     labels, present, _ = as_labels(column[:: max(1, len(column) // 20_000)], table.decimal)
     classes, rows = np.unique(labels[present]), np.count_nonzero(present)
-    count, most = len(classes), {"U": 200, "f": 2, "i": 8}[labels.dtype.kind]
-    if labels.dtype.kind == "i" and count and classes[0] in (0, 1) and np.ptp(classes) < count:
+    k, most = len(classes), {"U": 200, "f": 2, "i": 8}[labels.dtype.kind]
+    if labels.dtype.kind == "i" and k and classes[0] in (0, 1) and np.ptp(classes) < k:
         most = 100  # many numbered classes count up without a gap, as measurements rarely do
-    return count if 2 <= count <= min(most, max(2, rows / 2)) and 2 * rows > len(labels) else 0
+    return k if 2 <= k <= min(most, max(2, rows / 2)) and 2 * rows > len(labels) else 0
 
 
 def _holds_signs(table: Table, j: int) -> bool:
@@ -107,8 +108,8 @@ def find_label(table: Table, free: list[int], target: str) -> tuple[int, str]:
     if not free:
         raise InputError("No column is left to be the label. Name one with --label.")
     spelled = {j: words(table.names[j]) for j in free}
-    count = cache(lambda j: _class_count(table, j))
-    fits = count if target == "classes" else lambda j: is_numeric(table, j)
+    classes = cache(lambda j: _class_count(table, j))
+    fits = classes if target == "classes" else lambda j: is_numeric(table, j)
     first, last = free[0], free[-1]
     named = [j for j in free if _LABEL.fullmatch(spelled[j])]
     if target == "number":
@@ -124,14 +125,16 @@ def find_label(table: Table, free: list[int], target: str) -> tuple[int, str]:
         if not named and fits(last) and not single:
             return last, "the last column"
     else:
-        likely = named or [j for j in free if count(j)]
+        likely = named or [j for j in free if classes(j)]
         text = [j for j in likely if not is_numeric(table, j)]
         if not named and last in likely:
             rivals = [j for j in {first, *text} - {last} if j in likely]
             if last in text:
-                rivals = [j for j in text if j != last and (j == first or count(j) <= count(last))]
-            elif count(last) == 2:
-                rivals = [j for j in rivals if j == first and count(j) == 2]
+                rivals = [
+                    j for j in text if j != last and (j == first or classes(j) <= classes(last))
+                ]
+            elif classes(last) == 2:
+                rivals = [j for j in rivals if j == first and classes(j) == 2]
             if not rivals or [j for j in (*rivals, last) if _holds_signs(table, j)] == [last]:
                 return last, "the last column"
         if len(likely) == 1:
@@ -197,9 +200,9 @@ def complete_rows(gaps: dict[str, Array], lines: Array, drop: bool, notes: list[
     which = f"a missing value (empty or NaN) in {listed(names, 4)}: {lines_named(lines[lost])}"
     if lost.all() or (lost.mean() > MISSING_SHARE and not drop):
         raise InputError(
-            f"{np.count_nonzero(lost):,} of {counted(len(lines), 'row')} with {which}. Fill them "
+            f"{np.count_nonzero(lost):,} of {count(len(lines), 'row')} with {which}. Fill them "
             f"in, or leave out the rows (--drop-missing) or the column (--ignore "
             f"{_typed(names[0])})."
         )
-    notes.append(f"Left out {counted(np.count_nonzero(lost), 'row')} with {which}.")
+    notes.append(f"Left out {count(np.count_nonzero(lost), 'row')} with {which}.")
     return ~lost

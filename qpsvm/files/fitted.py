@@ -1,6 +1,5 @@
 """From a solution or a fitted estimator to a Model."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,13 +10,12 @@ from scipy import sparse
 from qpsvm.arrays import Array, dense
 from qpsvm.datasets import Dataset
 from qpsvm.errors import InputError
-from qpsvm.files.model import Model, Task, pairwise
+from qpsvm.files.model import Model, Task, held_sparse, pairwise
 from qpsvm.formulations.contrasts import Contrasts
 from qpsvm.formulations.one_class import OneClass
 from qpsvm.formulations.regression import Regression
 from qpsvm.formulations.weston_watkins import WestonWatkins
 from qpsvm.kernels import Linear, Precomputed
-from qpsvm.kernels.vector import VectorKernel
 from qpsvm.solution import Problem, Solution
 
 
@@ -113,8 +111,7 @@ def _from_estimator(machine: Any) -> Model:
     coef, b = dense(machine.dual_coef_), machine.intercept_
     if classes is not None and len(classes) > 2:
         task, coef = machine.multi_class, pairwise(coef, machine.n_support_)
-        # Held as the estimator holds it, so that its sums are taken in the same order.
-        if math.prod(coef.shape) <= 2**16 or not isinstance(kernel, VectorKernel):
+        if not held_sparse(kernel, coef.shape):
             coef = coef.toarray()
     else:
         task, coef, b = task if classes is None else "binary", coef[0], b.reshape(())

@@ -10,7 +10,8 @@ from qpsvm.arrays import Array
 from qpsvm.datasets import listed
 from qpsvm.errors import InputError
 from qpsvm.files.cells import MISSING, quantity
-from qpsvm.files.names import Names, counted, find, folded, split, tidy
+from qpsvm.files.names import Names, find, folded, split, tidy
+from qpsvm.text import count
 
 
 def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, list[str]]:
@@ -34,8 +35,8 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
     if np.isfinite(values[known]).all() and not {"true", "false"} & set(map(folded, texts)):
         return _whole(np.where(known, values, 0))[codes], known[codes], []
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for text, count in zip(texts, np.bincount(codes), strict=True):
-        spellings[folded(text)][text] += count
+    for text, times in zip(texts, np.bincount(codes), strict=True):
+        spellings[folded(text)][text] += times
     usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
     merged = [f"{text} as {usual[folded(text)]}" for text in texts if text != usual[folded(text)]]
     notes = [f"Read the label {listed(merged)}."] if merged else []
@@ -68,5 +69,5 @@ def of_classes(y: Array, present: Array, wanted: Names | None) -> tuple[Array, l
         raise InputError(f"--classes is empty. Choose from {listed(classes)}.")
     keep = np.isin(y, chosen) | ~present
     others = listed(np.setdiff1d(classes, chosen))
-    note = f"Left out {counted(np.count_nonzero(~keep), 'row')} of other classes: {others}."
+    note = f"Left out {count(np.count_nonzero(~keep), 'row')} of other classes: {others}."
     return keep, [note] if others else []

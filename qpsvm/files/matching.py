@@ -13,10 +13,11 @@ from qpsvm.errors import InputError
 from qpsvm.files import columns
 from qpsvm.files.labels import as_labels, of_classes
 from qpsvm.files.model import Model
-from qpsvm.files.names import Names, counted, find_columns, folded, lines_named, words
+from qpsvm.files.names import Names, find_columns, folded, lines_named, words
 from qpsvm.files.parsing import parse
 from qpsvm.files.tables import Table
 from qpsvm.files.writing import PathLike
+from qpsvm.text import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ def _features(
         notes.append("The model has no feature names, so the columns were taken in order.")
     if len(chosen) != model.n_features:
         raise InputError(
-            f"The model takes {counted(model.n_features, 'feature')}, not {len(chosen)}. List the "
+            f"The model takes {count(model.n_features, 'feature')}, not {len(chosen)}. List the "
             "columns with --features, or name the --label."
         )
     if unused := sorted(set(range(len(names))) - {label, *chosen}):

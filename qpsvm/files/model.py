@@ -10,8 +10,9 @@ from scipy import sparse
 from qpsvm.arrays import Array, Points, dense, shifted
 from qpsvm.datasets import listed
 from qpsvm.errors import InputError
-from qpsvm.files.names import counted
 from qpsvm.kernels import Kernel, Linear
+from qpsvm.kernels.vector import VectorKernel
+from qpsvm.text import count
 
 Task: TypeAlias = Literal["binary", "vote", "dag", "argmax", "regression", "one-class", "ranking"]
 
@@ -133,8 +134,8 @@ class Model:
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f" among {listed(self.classes)}"
-        vectors = counted(self.coef.shape[0], "support vector")
-        features = counted(self.n_features, "standardised " * (self.scale is not None) + "feature")
+        vectors = count(self.coef.shape[0], "support vector")
+        features = count(self.n_features, "standardised " * (self.scale is not None) + "feature")
         return f"Model: {self.task}{classes}; K(x, z) = {self.kernel}; {vectors} of {features}"
 
 
@@ -153,6 +154,14 @@ def winners(task: Task, k: int, f: Array) -> Array:
         holds = f[np.arange(len(f)), pair[low, high]] > 0
         low, high = low + ~holds, high - holds
     return low
+
+
+def held_sparse(kernel: Kernel, shape: tuple[int, ...]) -> bool:
+    """Whether pairwise coefficients repay a sparse matrix's set-up.
+
+    An estimator and its saved model must agree on this, or their sums differ in the last bit.
+    """
+    return shape[0] * shape[1] > 2**16 and isinstance(kernel, VectorKernel)
 
 
 def pairwise(dual_coef: Array, counts: Array) -> Any:

@@ -77,9 +77,5 @@ def find_columns(wanted: Names | None, names: Sequence[str], option: str) -> lis
     return list(dict.fromkeys(found))
 
 
-def counted(count: Any, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 def lines_named(lines: Any) -> str:
     return f"line{'' if len(lines) == 1 else 's'} {listed(lines)}"

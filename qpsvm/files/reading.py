@@ -12,10 +12,11 @@ from qpsvm.errors import InputError
 from qpsvm.files import columns
 from qpsvm.files.labels import as_labels, find_class, of_classes
 from qpsvm.files.matrices import FileData
-from qpsvm.files.names import Names, counted, find_columns, split, tidy
+from qpsvm.files.names import Names, find_columns, split, tidy
 from qpsvm.files.parsing import parse
 from qpsvm.files.tables import Table
 from qpsvm.files.writing import PathLike
+from qpsvm.text import count
 
 Target: TypeAlias = Literal["classes", "number", "none"]
 
@@ -183,13 +184,13 @@ def describe(data: Dataset, target: Target = "classes") -> str:
     n, d = data.X.shape
     shown = f" ({listed(data.feature_names, 6)})" if data.feature_names else ""
     form = ", sparse" * sparse.issparse(data.X) + ", standardised" * (data.scale is not None)
-    lines = [f"Read {data.name}: {counted(n, 'row')}, {counted(d, 'feature')}{shown}{form}."]
+    lines = [f"Read {data.name}: {count(n, 'row')}, {count(d, 'feature')}{shown}{form}."]
     if target == "number":
         lines.append(f"Label {data.label_name}: from {data.y.min():g} to {data.y.max():g}.")
     elif target == "classes":
         sizes = dict(zip(*np.unique(data.y, return_counts=True), strict=True))
         signs = (" = −1", " = +1") if len(sizes) == 2 else ("",) * len(sizes)
         named = zip(data.classes, signs, strict=True)
-        parts = [f"{tidy(c)[:60]} ({counted(sizes[c], 'row')}){sign}" for c, sign in named]
+        parts = [f"{tidy(c)[:60]} ({count(sizes[c], 'row')}){sign}" for c, sign in named]
         lines.append(f"Label {data.label_name}: {listed(parts, 10)}.")
     return "\n  ".join([*lines, *data.notes])
