@@ -40,3 +40,11 @@ def interior_point(flops: float, rows: int) -> float:
     `rows` counts the variables and the inequalities.
     """
     return 25 * (flops * DENSE_FLOP + 10 * VECTOR_ENTRY * rows)
+
+
+def chunks(n: int, entries: int) -> float:
+    """A whole run in chunks, on n rows whose features have so many entries in all.
+
+    A round brings in a few hundred rows, solves a small QP, and passes over the features.
+    """
+    return (5 + n / 500) * (0.03 + 2 * MATRIX_ENTRY * entries + 3 * VECTOR_ENTRY * n)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm import cost
+from qpsvm import clock, cost
 from qpsvm.arrays import Array
 from qpsvm.backends.exclusive import exclusive
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
@@ -157,6 +157,7 @@ def _interruptible(call: Callable[[], Any]) -> Any:
     threading.Thread(target=work, daemon=True).start()  # a pool's thread would delay the exit
     handler = signal.getsignal(signal.SIGINT)
     while wait([outcome], _LISTEN_SECONDS).not_done:
+        clock.now()  # which hears of a Ctrl-C that another thread caught
         if callable(handler) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)
     return outcome.result()

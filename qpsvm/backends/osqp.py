@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm import cost
+from qpsvm import clock, cost
 from qpsvm.backends.exclusive import exclusive
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.sparse_form import factorisation_size, thin_factor
@@ -56,6 +56,7 @@ class OSQP(Backend):
                 return Answer(None, Claim.STOPPED, message=f"OSQP could not start (error {error})")
             if (x := settings.start) is not None:
                 solver.warm_start(x=np.r_[x, qp.P.factor.T @ x] if len(q) > qp.n else np.array(x))
+            clock.now()  # the last chance to hear of a Ctrl-C that another thread caught
             result = solver.solve(raise_error=False)
         status, info = osqp.SolverStatus, result.info
         if info.status_val == status.OSQP_SIGINT:

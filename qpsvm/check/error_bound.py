@@ -15,6 +15,7 @@ from qpsvm.check.copies import Copies, finite_caps
 from qpsvm.check.intervals import INTERVALS, Interval, exactly, solve, stacked
 from qpsvm.check.rational import rationals
 from qpsvm.check.tolerances import MOST_BOUNDED_FREE, MOST_BOUNDED_VALUES
+from qpsvm.kernels.threads import share
 from qpsvm.problem import Problem
 
 _CHUNK = 256  # a long sum is taken in pieces, since the bound on a sum grows with its length
@@ -43,11 +44,12 @@ def alpha_error(answer: Candidate) -> Array | None:
                 return None
             R, rest = found
             error[free] = (exactly(R) @ right + rest).largest[: len(free)] + EPS * C[free]
-            effects = []
-            for rows in np.array_split(np.arange(len(alpha)), len(alpha) // 2048 + 1):
+
+            def effect(rows: Array) -> Interval:
                 N = stacked([[Q(rows, free), E[rows]]])
-                effects.append((N @ R @ right + N @ rest)[None])
-            gradient += stacked([effects])[0]
+                return N @ R @ right + N @ rest
+
+            gradient += _by_rows(effect, len(alpha))
         elif (rationals(E.T) @ rationals(alpha) != problem.typed("c", rationals)).any():
             return None
         inside = np.minimum(alpha, C - alpha)[free] > error[free]
@@ -68,10 +70,20 @@ def _sum(term: Callable[[Array], Interval], alpha: Array) -> Interval:
     return sum(map(term, others), term(first))
 
 
+def _by_rows(vector: Callable[[Array], Interval], n: int) -> Interval:
+    """vector(0 … n − 1), in pieces whose temporaries stay in the cache, and on every core."""
+
+    @np.errstate(all="ignore")
+    def piece(rows: Array) -> Interval:
+        return vector(rows)[None]
+
+    return stacked([share(piece, np.array_split(np.arange(n), n // 128 + 1))])[0]
+
+
 def _in_intervals(answer: Candidate) -> tuple[Callable[[Array, Array], Interval], Interval]:
     """The blocks of the dual's Hessian, and the dual's gradient at the answer."""
     problem, (kernel, X) = answer.problem, answer.problem.source
-    sign, index, every = problem.sign, problem.index, np.arange(len(problem.sign))
+    sign, index = problem.sign, problem.index
     alpha = INTERVALS.read(answer.alpha)
     coef, softness = sign * alpha, INTERVALS.read(problem.softness) * INTERVALS.read(1)
     if _linear(problem):  # centred, since far from the origin the margins would cancel
@@ -87,7 +99,10 @@ def _in_intervals(answer: Candidate) -> tuple[Callable[[Array, Array], Interval]
             values: Interval = kernel.evaluate(X, index[columns], index[rows], INTERVALS)
             return values.T
 
-        f = _sum(lambda part: K(every, part) @ coef[part], answer.alpha)
+        def scores(rows: Array) -> Interval:
+            return _sum(lambda part: K(rows, part) @ coef[part], answer.alpha)
+
+        f = _by_rows(scores, len(sign))
         b = answer.offset - answer.shift
 
     def Q(rows: Array, columns: Array) -> Interval:

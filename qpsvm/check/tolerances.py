@@ -17,6 +17,9 @@ LARGEST_GAP = 0.1
 # the mark that `grade` sets for anybody's solver.
 OWN = 1e-3
 
+# A run in chunks goes on to this share of the mark, so that its answer passes with room to spare.
+CHUNK_GOAL = 0.1
+
 # Solvers measure residuals in different norms. A claimed accuracy is false only if it is missed
 # by this factor, which no choice of norm explains. No claim is held to less than the floor.
 CLAIM_SLACK = 100

@@ -1,16 +1,21 @@
 """Sharing compiled work among the cores, without ever taking more than there are."""
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
+
+from qpsvm import clock
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _callers: set[object] = set()  # a token for each call of `share` that is under way
+_blas_lock, _blas_limit = threading.Lock(), ExitStack()
+_blas_users = 0  # the calls of `one_blas_thread` that are under way
 
 
 def cores() -> int:
@@ -43,14 +48,18 @@ def share(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]
     results: list[Any] = [None] * len(tasks)
     queue = iter(range(len(tasks)))
     helpers: list[Future[None]] = []
-    token = object()
+    token, called_off = object(), threading.Event()
+    errors: list[BaseException] = []
 
     def drain() -> None:
         try:
-            for number in queue:
-                results[number] = work(tasks[number])
-        finally:
-            list(queue)  # after an error or Ctrl-C, nobody starts another task
+            with clock.until(called_off):
+                for number in queue:
+                    results[number] = work(tasks[number])
+        except BaseException as error:  # the others start no more tasks, and drop long ones
+            errors.append(error)
+            list(queue)
+            called_off.set()
 
     try:
         _callers.add(token)
@@ -59,8 +68,31 @@ def share(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]
                 helpers.extend(_helpers().submit(drain) for _ in tasks[1 : cores()])
         drain()
         for helper in helpers:
-            if not helper.cancel():
+            if not errors and not helper.cancel():
                 helper.result()
     finally:
+        list(queue)
+        called_off.set()
         _callers.discard(token)
+    if errors:
+        raise errors[0]
     return results
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS from starting threads beside ours. The last one out lifts the limit."""
+    from threadpoolctl import threadpool_limits
+
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(threadpool_limits(1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()

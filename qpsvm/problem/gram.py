@@ -8,7 +8,11 @@ import numpy as np
 from qpsvm.arrays import Array, check_dense, entry_noise
 from qpsvm.kernels import Linear
 from qpsvm.problem.base import Problem
-from qpsvm.qp.pivoted import pivoted_cholesky
+from qpsvm.qp import Gram
+from qpsvm.qp.pivoted import pivoted_cholesky, thin_cholesky
+
+# A thin factor is sought up to this size. The primal holds it several times over.
+_HIGHEST_RANK, _MOST_ENTRIES = 1000, 2**24
 
 
 class SharedGram:
@@ -16,6 +20,8 @@ class SharedGram:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        self._thin: Array | None = None
+        self._rank_exceeds = 0  # the highest rank for which a thin factor has been sought
 
     @cached_property
     def _centred(self) -> tuple[Array, float]:
@@ -39,10 +45,22 @@ class SharedGram:
     @cached_property
     def factor(self) -> Array:
         """L with LLᵀ = `matrix`: its rows serve as φ(xᵢ) for the training points."""
+        if self._thin is not None:
+            return self._thin
         order, R = pivoted_cholesky(*self._centred)
         L = np.zeros((len(order), max(1, len(R))))
         L[order, : len(R)] = R.T
         return L
+
+    def thin_factor(self, entries: float = _MOST_ENTRIES) -> Array | None:
+        """`factor`, found without the matrix, if its rank is so low that it has so few entries."""
+        X, n = self.problem.X, self.problem.X.shape[0]
+        most = int(min(entries / n, _HIGHEST_RANK, n / 2))
+        if self._thin is None and most > self._rank_exceeds:
+            self._rank_exceeds = most
+            L = thin_cholesky(Gram(self.problem.kernel, X), most)
+            self._thin = L - L.mean(axis=0) if L is not None and self.problem.shiftable else L
+        return self._thin if self._thin is not None and self._thin.shape[1] <= most else None
 
 
 def lifted(problem: Problem) -> Problem:

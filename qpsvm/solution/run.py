@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from qpsvm.check.tolerances import OWN
+from qpsvm.text import count
 
 
 class Status(StrEnum):
@@ -32,6 +33,8 @@ class Run:
     note: str = ""  # why, if it is not optimal
     solver: str = ""  # the code behind the backend
     via: str | None = None  # "dual" where the backend served a primal through its dual
+    chunks: int = 0  # how many small QPs it solved in place of the whole one
+    same_as: str | None = None  # the formulation whose run this shares, as their QPs are one
     blame: Blame | None = None
     own: bool = False  # whether the backend's answer passes as it was returned
     own_kkt: float | None = None  # that answer's largest KKT residual
@@ -61,6 +64,8 @@ class Run:
         how = f"{self.formulation} through {self.backend}"
         if self.via:
             how += " (via its dual)"
+        if self.chunks:
+            how += f" (in {count(self.chunks, 'chunk')})"
         if self.status is Status.OPTIMAL:
             return f"{how}: certified optimal."
         if self.status is Status.REPAIRED:

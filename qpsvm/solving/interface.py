@@ -44,6 +44,7 @@ def solve(  # type: ignore[misc]
     exact: bool = False,
     stationary: bool = False,
     start: ArrayLike | None = None,
+    chunk_size: float | None = None,
 ) -> Solution | QPSolution:
     """Solve a formulation, or any convex QP, and certify the answer.
 
@@ -57,6 +58,8 @@ def solve(  # type: ignore[misc]
     exact: also prove the optimum in rational or ball arithmetic (`solution.proof`).
     stationary: return a stationary point of a non-convex problem instead of raising NotConvex.
     start: the α, or a QP's x, to begin from. Not every backend can.
+    chunk_size: the most rows that a general backend is given at once; `math.inf` for all of them.
+        By default a problem of over 1,000 rows goes in chunks where that is quicker.
 
     Raises NotSeparable, with a point in both convex hulls, if there is no hard margin.
     """
@@ -69,6 +72,7 @@ def solve(  # type: ignore[misc]
         repair=repair,
         pass_mark=OWN if tol is None else None,
         stationary=stationary and not exact,
+        chunk_size=chunk_size,
     )
     result: Solution | QPSolution
     if isinstance(problem, Formulation):

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from qpsvm.arrays import DENSE_LIMIT, Array, positive
 from qpsvm.backends import Backend, Cost
 from qpsvm.check.tolerances import CERTIFIED
-from qpsvm.errors import TooLarge
+from qpsvm.errors import InputError, TooLarge
 
 log = logging.getLogger("qpsvm")
+_LEAST_CHUNK = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +28,17 @@ class Options:
     aim: float | None = None
     max_iterations: int | None = None  # of SMO's pair steps
     cache_size: float = 500  # SMO's megabytes for rows of the Gram matrix
+    # The most rows that a general backend gets at once. None leaves it to the cost of the run.
+    chunk_size: float | None = None
+    keep_late: bool = True  # whether chunks that run out of time give what they have, or TooLarge
 
     def __post_init__(self) -> None:
         positive(self.tol, "tol")
         positive(self.time_limit, "time_limit", infinite=True)
         positive(self.memory_limit, "memory_limit", infinite=True)
+        size = self.chunk_size
+        if size is not None and positive(size, "chunk_size", infinite=True) < _LEAST_CHUNK:
+            raise InputError(f"`chunk_size` is {size:g}. Pass {_LEAST_CHUNK} or more.")
 
     def admit(self, cost: Cost, backend: Backend) -> None:
         """Refuse a run before it starts if its forecast is past a limit."""

@@ -103,14 +103,23 @@ class Rescaling:
 
     @classmethod
     def suiting(cls, problem: Problem) -> "Rescaling":
-        """For an α of 1 / K(x, x), but at most C, and drawn towards a very large C."""
         linear = problem.kernel.is_linear
         diagonal = squared_norms(problem.X) if linear else problem.X.diagonal()
-        curvature, C = float(diagonal.mean() + problem.softness.mean()), float(problem.C.max())
-        typical = min(C, problem.unit / curvature if curvature > 0 else np.inf)
+        curvature = diagonal.mean() + problem.softness.mean()
+        return cls.for_sizes(curvature, problem.C.max(), problem.unit)
+
+    @classmethod
+    def for_sizes(cls, curvature: float, C: float, unit: float) -> "Rescaling":
+        """For an α of 1 / K(x, x), but at most C, and drawn towards a very large C."""
+        typical = min(C, unit / curvature if curvature > 0 else np.inf)
         if 1e3 * typical < C < np.inf:
             typical *= (C / typical / 1e3) ** 0.25
         return cls.towards(typical)
+
+    def others(self, C: float) -> list["Rescaling"]:
+        """What to try where a solver has fallen short: this scale again, and then others."""
+        sizes = C, 1e4 * self.s**2, 1e-4 * self.s**2, 1e8 * self.s**2
+        return [self, *(self.towards(size) for size in sizes if np.isfinite(size))]
 
     def apply(self, problem: Problem) -> Problem:
         if (s := self.s) == 1:

@@ -14,6 +14,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.qp import QP
 from qpsvm.qp.residuals import worst
 from qpsvm.solution import Run, Solution
+from qpsvm.solving.chunks import Outcome
 from qpsvm.solving.claims import false_claim, malformed
 from qpsvm.solving.finish import finish
 from qpsvm.solving.judging import as_returned
@@ -36,6 +37,7 @@ class Reply:
     options: Options
     run: Run  # the record so far
     began: float  # when the run did, by `clock.now`
+    chunked: Outcome | None = None  # if the answer was put together from chunks
 
     @property
     def late(self) -> bool:
@@ -70,6 +72,8 @@ class Reply:
     @np.errstate(all="ignore")
     def fault(self) -> str | None:
         """How the answer belies what the backend claimed for it."""
+        if self.chunked:
+            return self.chunked.fault
         if self.raw is None:
             return malformed(self.qp, self.answer)
         return None if self.raw.certificate.optimal else false_claim(self.qp, self.answer)
@@ -77,6 +81,8 @@ class Reply:
     @cached_property
     @np.errstate(all="ignore")
     def _finished(self) -> Solution:
+        if self.chunked and self.chunked.far:
+            return self._point()
         # The finish has the rest of the time limit, and at least a tenth of it.
         limit = self.options.time_limit
         return finish(self._point(), max(self.began + limit, clock.now() + limit / 10))

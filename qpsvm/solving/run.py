@@ -6,31 +6,22 @@ The formulation is judged on its QP, and the backend on its own answer, before t
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
-from qpsvm import clock, cost
-from qpsvm.arrays import EPS
-from qpsvm.backends import Backend, Claim, Cost, Settings
+from qpsvm import clock
+from qpsvm.backends import Backend, Claim, Settings
 from qpsvm.check.tolerances import FORMULATION_UNDECIDED, OWN
-from qpsvm.errors import InputError, SolverFailed
+from qpsvm.errors import InputError, SolverFailed, TooLarge
 from qpsvm.formulations import Formulation
-from qpsvm.problem import Problem
-from qpsvm.problem.gram import SharedGram
 from qpsvm.qp import QP
 from qpsvm.solution import Run, Solution, Status
+from qpsvm.solving.chunks import Rounds
 from qpsvm.solving.claims import ask
 from qpsvm.solving.options import Options, log
-from qpsvm.solving.reductions import (
-    AsGiven,
-    CentredFeatures,
-    Chain,
-    Representation,
-    Rescaling,
-    StoredGram,
-)
+from qpsvm.solving.reductions import AsGiven, CentredFeatures, Chain, Rescaling
 from qpsvm.solving.reply import Reply
+from qpsvm.solving.route import Route
 from qpsvm.solving.stating import Statements
 
 
@@ -43,25 +34,13 @@ def attempt(
     if not options.check and backend.exact_zeros:
         return _unchecked(formulation, backend, options, run)
     began, shared = clock.now(), shared or Statements(formulation.problem)
-    representation = _representation(formulation, backend, options, shared.gram)
-    chain, qp, fault, confirmed = shared.state(formulation, representation, options)
-    if fault and not (qp and backend.accepts(qp)):
+    route = Route(formulation, backend, options, shared)
+    fault = route.statement.fault
+    if fault and (route.statement.qp is None or route.via_dual):
         raise SolverFailed.of(run.faulty("formulation", fault))
-    if qp and not backend.accepts(qp):
-        run = replace(run, via="dual")
+    replies = _Requests(route, replace(run, via="dual" if route.via_dual else None), began).all()
 
-    def request(chain: Chain, qp: QP | None = None, effort: int = 0) -> Reply:
-        qp = chain.reduced.stated_dual() if run.via else qp or formulation.state(chain.reduced)
-        if not backend.accepts(qp):
-            raise InputError(f"{backend.name} cannot take a QP of this shape. Use cvxopt or cvxpy.")
-        options.admit(backend.cost(qp), backend)
-        settings = _settings(chain, qp, backend, options)
-        if effort:
-            left = max(began + options.time_limit - clock.now(), 1e-6)
-            settings = Settings(settings.tol / 100, left, effort=effort)
-        return Reply(formulation, chain, qp, ask(backend, qp, settings), options, run, began)
-
-    best = request(chain, qp)
+    best = next(replies)
     if fault:
         # A wrong QP is solved as it stands, so that no finish hides what it gives.
         if not best.raw:
@@ -70,18 +49,68 @@ def attempt(
         return replace(solution, run=solution.run.faulty("formulation", fault))
 
     # The backend may try harder by itself. Nothing that it is given comes from the optimum.
-    for other in () if best.own or options.max_iterations is not None else _second_chances(chain):
-        if best.own or best.fault or best.late:
+    while not (best.own or best.fault or best.late or options.max_iterations is not None):
+        if not (reply := next(replies, None)):
             break
-        reply = request(other, effort=1)
         if reply.own or reply.fault or reply.residual < best.residual:
             best = reply
     solution = best.judged()
-    confirmed = confirmed or best.residual <= max(FORMULATION_UNDECIDED, options.tol)
+    confirmed = route.statement.confirmed or best.residual <= max(
+        FORMULATION_UNDECIDED, options.tol
+    )
     if solution.optimal and not confirmed:
         note = "its QP is not the textbook's, and could not be solved accurately enough to tell"
         return replace(solution, run=solution.run.inaccurate(None, note))
     return solution
+
+
+class _Requests:
+    """The ways in which one backend is asked for one QP."""
+
+    def __init__(self, route: Route, run: Run, began: float) -> None:
+        self.route, self.run, self.began = route, run, began
+        self.backend, self.options = route.backend, route.options
+        self.asked = route.chunks_first  # whether an earlier request has used some of the time
+
+    def all(self) -> Iterator[Reply]:
+        """The likeliest way first, and then second chances for as long as they are read."""
+        route, chain = self.route, self.route.statement.chain
+        if route.chunks_first:
+            yield self._in_chunks()
+            if whole := route.affordable_whole():
+                yield self._whole(whole.chain, whole.qp)
+            return
+        yield self._whole(chain, route.statement.qp)
+        if route.divisible:
+            with suppress(TooLarge):
+                yield self._in_chunks()
+        others = chain.rescaling.others(chain.original.C.max())
+        for rescaling in others if chain.scalable else others[:1]:
+            again = rescaling == chain.rescaling
+            other = chain if again else Chain(chain.original, chain.representation, rescaling)
+            yield self._whole(other, effort=1)
+
+    def _whole(self, chain: Chain, qp: QP | None = None, effort: int = 0) -> Reply:
+        backend, options, qp = self.backend, self.options, self.route.qp_of(chain, qp)
+        if not backend.accepts(qp):
+            raise InputError(f"{backend.name} cannot take a QP of this shape. Use cvxopt or cvxpy.")
+        options.admit(backend.cost(qp), backend)
+        settings = _settings(chain, qp, backend, options)
+        if effort:
+            settings = Settings(settings.tol / 100, settings.time_limit, effort=effort)
+        if self.asked:
+            left = max(self.began + options.time_limit - clock.now(), 1e-6)
+            settings = replace(settings, time_limit=left)
+        answer, self.asked = ask(backend, qp, settings), True
+        return Reply(self.route.formulation, chain, qp, answer, options, self.run, self.began)
+
+    def _in_chunks(self) -> Reply:
+        chain, options = self.route.statement.chain, self.options
+        qp = self.route.qp_of(chain, self.route.statement.qp)
+        ended = Rounds(qp, chain.reduced, self.backend, options).run(self.began)
+        run = replace(self.run, chunks=ended.chunks)
+        formulation = self.route.formulation
+        return Reply(formulation, chain, qp, ended.answer, options, run, self.began, ended)
 
 
 def _settings(chain: Chain, qp: QP, backend: Backend, options: Options) -> Settings:
@@ -91,16 +120,6 @@ def _settings(chain: Chain, qp: QP, backend: Backend, options: Options) -> Setti
     tol = min(options.tol, OWN, problem.loosest_tol) * problem.unit
     steps = options.max_iterations if backend.exact_zeros else None
     return Settings(tol, options.time_limit, steps, start)
-
-
-def _second_chances(chain: Chain) -> Iterator[Chain]:
-    """The same problem again, and then in other scales."""
-    yield chain
-    if chain.scalable:
-        problem, tried = chain.original, chain.rescaling.s**2
-        for typical in problem.C.max(), 1e4 * tried, 1e-4 * tried, 1e8 * tried:
-            if np.isfinite(typical):
-                yield Chain(problem, chain.representation, Rescaling.towards(typical))
 
 
 def _unchecked(formulation: Formulation, backend: Backend, options: Options, run: Run) -> Solution:
@@ -123,25 +142,3 @@ def _unchecked(formulation: Formulation, backend: Backend, options: Options, run
     else:
         run = replace(run.inaccurate("backend", answer.message), iterations=steps)
     return Solution(chain.invert(formulation.read(qp, point)), None, run, claimed_tol=tol)
-
-
-def _representation(
-    formulation: Formulation, backend: Backend, options: Options, gram: SharedGram
-) -> Representation:
-    problem, n = formulation.problem, formulation.problem.X.shape[0]
-    on_features = formulation.needs_features or _gram_loses_digits(problem, options.tol)
-    if on_features and problem.explicit:
-        return CentredFeatures()
-    if backend.matrix_free and not on_features:
-        return AsGiven()
-    # A Gram matrix is about to be stored and perhaps factorised: forecast before that.
-    options.admit(Cost(n**3 * cost.DENSE_FLOP if on_features else 0, 32.0 * n * n), backend)
-    options.admit(backend.cost(problem.dual), backend)
-    return StoredGram(gram, factored=on_features)
-
-
-def _gram_loses_digits(problem: Problem, tol: float) -> bool:
-    """Whether to hold even a kernel's Gram matrix as FFᵀ: it is free, or C·K is too large."""
-    if problem.kernel.is_linear or not problem.explicit:
-        return problem.explicit
-    return bool(tol < EPS * problem.C.max() * problem.Q.diagonal().sum() < np.inf)

@@ -4,9 +4,11 @@ The backend of the run plays no part in this. A QP that is the textbook's is rig
 solved accurately, and its optimum is read back and certified.
 """
 
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from qpsvm.formulations import DualForm, Formulation
 from qpsvm.problem import Problem
 from qpsvm.problem.gram import SharedGram
 from qpsvm.qp import QP, Point
+from qpsvm.solving.chunks import LARGEST_CHUNK
 from qpsvm.solving.general import require_well_formed, solve_qp
 from qpsvm.solving.options import Options
 from qpsvm.solving.reductions import (
@@ -40,27 +43,30 @@ class Statement(NamedTuple):
     qp: QP | None  # None if there is nothing that a backend could solve
     fault: str = ""  # how it fails to state the problem
     confirmed: bool = True  # False if it is neither shown right nor shown wrong
+    textbook: bool = False  # whether the QP and the way back are the textbook's, entry by entry
 
 
 class Statements:
-    """What the runs on one problem share: its Gram matrix, and the latest formulation's QP."""
+    """What the runs on one problem share, from any thread: its Gram matrix, and its QPs."""
 
     def __init__(self, problem: Problem) -> None:
         self.gram = SharedGram(problem)
-        self._latest: dict[tuple[Formulation, Representation], Statement] = {}
+        self._known = WeakKeyDictionary[Formulation, dict[Representation, Statement]]()
+        self.lock = threading.RLock()
 
     def state(
         self, formulation: Formulation, representation: Representation, options: Options
     ) -> Statement:
-        key = formulation, representation
-        if key not in self._latest:
-            chain = Chain(formulation.problem, representation)
-            self._latest = {key: self._judged(formulation, chain, options)}
-        return self._latest[key]
+        with self.lock:
+            known = self._known.setdefault(formulation, {})
+            if representation not in known:
+                chain = Chain(formulation.problem, representation)
+                known[representation] = self._judged(formulation, chain, options)
+            return known[representation]
 
     def _judged(self, formulation: Formulation, chain: Chain, options: Options) -> Statement:
-        statement, differs = _judged_on(formulation, chain, options)
-        if not differs or not chain.scalable:
+        statement = _judged_on(formulation, chain, options)
+        if statement.textbook or not chain.scalable:
             return statement
         # Centring can hide a slip, as in the sign of a b that it makes 0. And a `state` may rely on
         # the kernel or the numbers that it was given. So try the problem as it stands too.
@@ -68,14 +74,14 @@ class Statements:
         plain: Representation = AsGiven()
         if formulation.needs_features:
             plain = Features() if problem.explicit else StoredGram(self.gram, factored=True)
-        as_given, _ = _judged_on(formulation, Chain(problem, plain, scalable=False), options)
+        as_given = _judged_on(formulation, Chain(problem, plain, scalable=False), options)
         if statement.fault and as_given.confirmed and not as_given.fault:
             return as_given
         return statement._replace(fault=statement.fault or as_given.fault)
 
 
-def _judged_on(formulation: Formulation, chain: Chain, options: Options) -> tuple[Statement, bool]:
-    """The verdict on one reduced problem, and whether its QP differs from the textbook's."""
+def _judged_on(formulation: Formulation, chain: Chain, options: Options) -> Statement:
+    """The verdict on one reduced problem."""
     try:
         qp = formulation.state(chain.reduced)
         require_well_formed(qp)
@@ -83,9 +89,9 @@ def _judged_on(formulation: Formulation, chain: Chain, options: Options) -> tupl
     except TooLarge:
         raise
     except Exception as error:  # it is the user's code
-        return Statement(chain, None, f"it fails to state its QP: {_cause(error)}"), True
+        return Statement(chain, None, f"it fails to state its QP: {_cause(error)}")
     if not suspects:
-        return Statement(chain, qp), False
+        return Statement(chain, qp, textbook=True)
 
     culprits = f"Its {'; its '.join(suspects)}"
     try:
@@ -93,14 +99,14 @@ def _judged_on(formulation: Formulation, chain: Chain, options: Options) -> tupl
         miss, uncertainty = _miss_of_optimum(formulation, qp, chain.reduced, options)
     except NoSolution as error:
         lack = "is not convex" if isinstance(error, NotConvex) else "has no optimum"
-        return Statement(chain, None, f"its QP {lack}. {culprits}"), True
+        return Statement(chain, None, f"its QP {lack}. {culprits}")
     except InputError as error:
-        return Statement(chain, None, f"{_cause(error)}. {culprits}"), True
+        return Statement(chain, None, f"{_cause(error)}. {culprits}")
     if miss > FORMULATION_RIGHT + uncertainty:
         off = f"the optimum of its QP misses the problem's KKT conditions by {miss:.1e}"
-        return Statement(chain, qp, f"{off}. {culprits}"), True
+        return Statement(chain, qp, f"{off}. {culprits}")
     confirmed = miss <= FORMULATION_RIGHT or uncertainty <= FORMULATION_UNDECIDED
-    return Statement(chain, qp, confirmed=confirmed), True
+    return Statement(chain, qp, confirmed=confirmed)
 
 
 def _cause(error: Exception) -> str:
@@ -146,7 +152,9 @@ def _miss_of_optimum(
 ) -> tuple[float, float]:
     """The problem's KKT residual at the QP's optimum, and how much of it may be the solve's."""
     options, best = replace(options, tol=QP_ACCURACY, start=None), None
-    for name in "cvxopt", "cvxpy":
+    # A large dual is out of the general solvers' reach.
+    large = qp.n > LARGEST_CHUNK and backends.get("smo").accepts(qp)
+    for name in ["smo", "cvxopt", "cvxpy"] if large else ["cvxopt", "cvxpy"]:
         with suppress(SolverFailed, TooLarge):
             found = solve_qp(qp, backends.get(name), options)
             best = found if best is None or found.residual < best.residual else best

@@ -3,13 +3,14 @@
 import logging
 import pickle
 from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from operator import call, methodcaller
 from typing import Any, TypeAlias
 
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError, SolverFailed
 from qpsvm.kernels import Kernel
+from qpsvm.kernels.threads import one_blas_thread
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.tuning.paths import Folds
 
@@ -38,13 +39,12 @@ def run(folds: Folds, units: Units, jobs: int, scheduler: str | None) -> list[Ar
 
 def _here(folds: Folds, units: Units, jobs: int) -> Generator[Array, None, None]:
     from joblib import Parallel, delayed, effective_n_jobs
-    from threadpoolctl import threadpool_limits
 
     compiled = all(isinstance(kernel, VectorKernel) for _, kernel, _ in units)
     threads = len(folds.fold) <= 500 or (compiled and effective_n_jobs(jobs) <= _MOST_THREADS)
     prefer = "threads" if threads else "processes"
     try:
-        with threadpool_limits(1 if jobs != 1 else None):
+        with one_blas_thread() if jobs != 1 else nullcontext():
             parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
             yield from parallel(delayed(Folds.losses)(folds, *unit) for unit in units)
     finally:

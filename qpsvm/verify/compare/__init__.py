@@ -38,6 +38,7 @@ def compare(
     time_limit: float = 30.0,
     memory_limit: float = Options.memory_limit,
     exact: bool = False,
+    chunk_size: float | None = None,
 ) -> Comparison | PairwiseComparison:
     """Solve one problem in all four formulations with every backend, and give one verdict.
 
@@ -46,8 +47,9 @@ def compare(
     C: the price of slack; `math.inf` is the hard margin.
     time_limit, memory_limit: seconds and GB for each run. A run that needs more is skipped.
     exact: also prove the optimum in rational or ball arithmetic.
+    chunk_size: as in `solve`.
     """
-    options = Options(tol, time_limit, memory_limit)
+    options = Options(tol, time_limit, memory_limit, chunk_size=chunk_size, keep_late=False)
     names = [backends] if isinstance(backends, str | Backend) else backends
     if not (chosen := [registry.get(name) for name in names]):
         raise InputError(f"No backend is named. Choose from {', '.join(registry.BUILT_IN)}.")
@@ -62,7 +64,8 @@ def compare(
         return run_all(X, chosen, options, exact)
 
     def four_ways(problem: Problem) -> Comparison:
-        return run_all([form.of(problem) for form in FORMULATIONS], chosen, options, exact)
+        forms = [form.of(problem) for form in FORMULATIONS]
+        return run_all(forms, chosen, options, exact, textbook=True)
 
     data, kernel = prepare(X, y, kernel)
     if len(data.classes) <= 2:

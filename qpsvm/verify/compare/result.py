@@ -128,14 +128,14 @@ class Comparison(Printable):
             rows.append(
                 [
                     "" if repeated else run.formulation,
-                    run.backend[:16] + (" (dual)" if run.via else ""),
+                    _backend_cell(run),
                     run.status,
                     figure(run.own_kkt, ".0e"),
                     f"{run.pivots:,}" if s else "–",
                     figure(s.objective if s else None),
                     figure(s.certificate.violation if s else None, ".0e"),
                     f"{len(s.support):,}" if s else "–",
-                    figure(run.seconds, ".3f"),
+                    "shared" if run.same_as else figure(run.seconds, ".3f"),
                 ]
             )
         return Table(rows, left=(0, 1, 2))
@@ -157,6 +157,15 @@ class Comparison(Printable):
             for (status, note), forms in groups.items()
         ]
 
+    def legend(self) -> list[str]:
+        """What the table's marks mean."""
+        lines = []
+        if any(run.chunks for run in self.runs):
+            lines.append("chunks: the backend solved its QP as a series of small ones, from zero.")
+        if any(run.same_as for run in self.runs):
+            lines.append("shared: the backend had this same QP in another row, and solved it once.")
+        return lines
+
     def summary(self) -> str:
         """The optimum's numbers, and what they rest on beyond the certificate."""
         if not self.solution:
@@ -170,7 +179,7 @@ class Comparison(Printable):
 
     def parts(self) -> list[str | Table]:
         parts: list[str | Table] = [self.problem.describe(), self.table()]
-        if notes := self.notes():
+        if notes := self.legend() + self.notes():
             parts.append("\n".join(notes))
         if self.solution and self.optima:
             parts += [self.summary(), *self.solution.support_parts(), self.optima.sentence()]
@@ -202,6 +211,11 @@ class Comparison(Printable):
                 "witness": witness and witness.to_dict(),
             }
         )
+
+
+def _backend_cell(run: Run) -> str:
+    ways = [way for way, taken in (("dual", run.via), ("chunks", run.chunks)) if taken]
+    return run.backend[:16] + (f" ({', '.join(ways)})" if ways else "")
 
 
 def _contradict(certified: list[Solution]) -> bool:
