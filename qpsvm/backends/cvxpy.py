@@ -75,6 +75,7 @@ class CVXPY(Backend):
         if self._solver == "CLARABEL":
             # As with OSQP, the infeasibility test also fires on solvable duals with large α.
             options |= {"tol_infeas_rel": 0.0, "reduced_tol_infeas_rel": 0.0}
+            options["max_threads"] = 1  # other runs have the other cores
         if self._solver == "OSQP":
             options["polishing"] = False  # CVXPY turns it on; see the osqp backend for why not
 

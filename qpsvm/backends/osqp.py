@@ -11,6 +11,7 @@ from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.sparse_form import factorisation_size, thin_factor
 from qpsvm.qp import QP, Point
 
+_LEAST_PATIENCE = 4000  # iterations
 _OPTIONS: dict[str, Any] = {
     "verbose": False,
     # Its infeasibility test also fires on solvable duals with large α, so it is all but off.
@@ -29,7 +30,9 @@ class OSQP(Backend):
 
     def cost(self, qp: QP) -> Cost:
         flops, entries = factorisation_size(qp)
-        seconds = 4 * flops * cost.SPARSE_FLOP + 1000 * _iteration_seconds(qp)
+        # With little curvature, as in a primal or a thin P, ADMM uses all of its patience.
+        iterations = _LEAST_PATIENCE if len(qp.h) or thin_factor(qp) is not None else 1000
+        seconds = 4 * flops * cost.SPARSE_FLOP + iterations * _iteration_seconds(qp)
         return Cost(seconds=seconds, bytes=80 * entries)
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
@@ -37,7 +40,7 @@ class OSQP(Backend):
 
         accuracy, (P, q, A, low, high) = settings.tol / 10, _standard_form(qp)
         # ADMM finds the active set long before the last digits, which crossover gets faster.
-        patience = int(np.clip(0.1 / _iteration_seconds(qp), 4000, 50_000))
+        patience = int(np.clip(0.1 / _iteration_seconds(qp), _LEAST_PATIENCE, 50_000))
         options = _OPTIONS | {
             "eps_abs": accuracy,
             "eps_rel": accuracy,

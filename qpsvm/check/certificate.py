@@ -117,11 +117,7 @@ class Candidate:
         p, alpha = self.problem, self.alpha
         if exact_zeros:
             return alpha > 0, alpha < p.C
-        # An α matters beside the largest, or by its effect Qᵢᵢαᵢ on its own margin. But
-        # ½‖w − w*‖² is at most Σ αᵢ·gradientᵢ, so it need not count for more than α/‖w‖².
-        effect = p.Q.diagonal() / p.unit
-        effect = effect / np.maximum(1, effect * self.squared_norm / p.unit)
-        reach = np.maximum(1 / self.largest, effect) + np.finfo(float).tiny
+        reach = influence(p.Q.diagonal(), self.largest, self.squared_norm, p.unit)
         return np.clip(abs(alpha) * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
 
     def offset_interval(self) -> tuple[float, float]:
@@ -140,6 +136,17 @@ class Candidate:
             return self.with_offset(self.offset + self.problem.centring(self.alpha, self.gradient))
         ends = [end for end in self.offset_interval() if np.isfinite(end)]
         return self.with_offset(np.mean(ends)) if ends else self
+
+
+def influence(diagonal: Array, largest: float, squared_norm: float, unit: float) -> Array:
+    """For each α, one over the distance from a bound at which it counts as fully off it.
+
+    An α matters beside the largest, or by its effect Qᵢᵢαᵢ on its own margin. But ½‖w − w*‖² is
+    at most Σ αᵢ·gradientᵢ, so it need not count for more than α/‖w‖².
+    """
+    effect = diagonal / unit
+    effect = effect / np.maximum(1, effect * squared_norm / unit)
+    return np.asarray(np.maximum(1 / largest, effect) + np.finfo(float).tiny)
 
 
 def agrees_with_numpy(problem: Problem, alpha: Array, scores: Array) -> bool:

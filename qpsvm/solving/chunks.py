@@ -17,6 +17,7 @@ import numpy as np
 from qpsvm import clock
 from qpsvm.arrays import EPS, Array, dense
 from qpsvm.backends import Answer, Backend, Claim, Settings
+from qpsvm.check.certificate import influence
 from qpsvm.check.tolerances import CHUNK_GOAL, OWN
 from qpsvm.errors import TooLarge
 from qpsvm.problem import Problem
@@ -26,8 +27,10 @@ from qpsvm.solving.claims import ask, false_claim, malformed
 from qpsvm.solving.options import Options, log
 from qpsvm.solving.reductions import Rescaling
 
-LARGEST_CHUNK = 1000  # variables, unless the caller says otherwise
-_NEWCOMERS = 300  # in each round; more make a round dearer faster than they save rounds
+MOST_WHOLE = 600  # rows up to which a QP is never divided, unless the caller says so
+# A chunk costs the cube of its size, so small ones are best until they stop converging.
+_FIRST_SIZE, _GROWTH, _LARGEST_SIZE = 600, 1.3, 2500
+_NEWCOMERS = 250  # in each round; more make a round dearer faster than they save rounds
 _FREE = 1e-3  # how firmly a variable must stand off both bounds to stay for the next round
 _PROBATION = 0.1  # the share of the time limit after which a run's pace is held against it
 
@@ -59,8 +62,9 @@ class Rounds:
         # The finish supplies the last digits, where there is one.
         wanted = OWN if options.repair else options.pass_mark or options.tol
         self.goal = CHUNK_GOAL * min(wanted, OWN, problem.loosest_tol) * self.unit
-        self.size = int(options.chunk_size or LARGEST_CHUNK)
-        self.newcomers = min(_NEWCOMERS, max(2, self.size // 3))
+        self.largest = int(options.chunk_size or _LARGEST_SIZE)
+        self.size = min(_FIRST_SIZE, self.largest)
+        self.newcomers = min(_NEWCOMERS, self.size // 2)
         self.x, self.nu, self.gradient = np.zeros(dual.n), np.zeros(len(dual.b)), np.array(dual.q)
         self.w = np.zeros(problem.X.shape[1]) if self.primal else None
         self.widest = float((dual.ub - dual.lb).max())
@@ -74,36 +78,43 @@ class Rounds:
 
         Raises TooLarge once it is plain that the time limit is too short.
         """
-        deadline, least, fewest, idle = began + self.options.time_limit, np.inf, np.inf, 0
-        violators, stop = self.dual.n, ""
-        while not stop:
-            violations = self._violations(slice(None), self.x, self.gradient)
+        deadline, mark = began + self.options.time_limit, OWN * self.unit
+        least, idle = np.inf, 0  # the least violation, and the rounds since it last halved
+        fewest, stop = self.dual.n, ""
+        while True:
+            violations = self._violations(self.x, self.nu, self.gradient)
             worst, violators = violations.max(), int((violations > self.goal).sum())
             if self.chunks and not violators and self._balanced(self.x, self.dual.b, self.goal):
                 break
             least, idle = (worst, 0) if worst < least / 2 else (least, idle + 1)
-            patience = 3 if worst < OWN * self.unit / 2 else 100 + 10 * self.dual.n / self.newcomers
+            patience = 3 if worst < mark / 2 else 100 + 10 * self.dual.n / self.newcomers
             if idle > patience or clock.now() > deadline:
                 stop = "its chunks stopped making progress"
                 break
+            sweep = 1 + violators // self.newcomers  # rounds in which each violator has a turn
+            if idle and idle % (4 * sweep) == 0:
+                self.size = min(int(_GROWTH * self.size), self.largest)
+
             log.info(f"{self.backend.name}: {self.chunks:,} chunks, {violators:,} violators")
-            before = clock.now()
-            stop = self._round(self._choose(violations), deadline)
-            if self.chunks > 1:
-                fewest = min(fewest, violators)
-                self._require_time(began, (clock.now() - before) * fewest / self.newcomers)
+            before, fewest = clock.now(), min(fewest, violators) if self.chunks else fewest
+            self.chunks += 1
+            if stop := self._round(violations, deadline):
+                break
+            self._require_time(began, (clock.now() - before) * fewest / self.newcomers)
+        self._require_time(began, 0)
         answer = Answer(self._point(), Claim.STOPPED, iterations=self.iterations, message=stop)
-        return Outcome(answer, self.chunks, self.fault, bool(stop) and violators > _NEWCOMERS)
+        far = bool(stop) and (violations > mark).sum() > _NEWCOMERS
+        return Outcome(answer, self.chunks, self.fault, far)
 
-    def _off_bounds(self, rows: Array | slice, x: Array) -> tuple[Array, Array]:
-        """How firmly each x stands off its lower and its upper bound, as the certificate has it."""
-        largest = max(abs(x).max(), abs(self.x).max()) or EPS * min(self.widest, 1)
-        reach = np.maximum(1 / largest, self.diagonal[rows] / self.unit)
-        room = x - self.dual.lb[rows], self.dual.ub[rows] - x
-        return np.clip(room[0] * reach, 0, 1), np.clip(room[1] * reach, 0, 1)
+    def _largest(self, x: Array) -> float:
+        return float(abs(x).max()) or EPS * min(self.widest, 1)
 
-    def _violations(self, rows: Array | slice, x: Array, gradient: Array) -> Array:
-        off_lower, off_upper = self._off_bounds(rows, x)
+    def _violations(self, x: Array, nu: Array, gradient: Array) -> Array:
+        """Each variable's miss of the KKT conditions, weighted as the certificate does it."""
+        dual = self.dual
+        curvature = x @ (gradient - dual.q - nu @ self.A)  # xᵀPx
+        weight = influence(self.diagonal, self._largest(x), curvature, self.unit)
+        off_lower, off_upper = (np.clip(room * weight, 0, 1) for room in (x - dual.lb, dual.ub - x))
         return np.asarray(np.maximum(gradient * off_lower, -gradient * off_upper))
 
     def _balanced(self, x: Array, b: Array, tol: float) -> bool:
@@ -117,18 +128,20 @@ class Rounds:
         overshoots: that took three times the rounds on magic04. Without enough violators, those
         nearest to moving fill the chunk.
         """
-        gradient, (off_lower, off_upper) = self.gradient, self._off_bounds(slice(None), self.x)
-        free = np.minimum(off_lower, off_upper) > _FREE
-        rises = np.where(free, gradient < 0, off_lower < off_upper)
+        gradient, below, above = self.gradient, self.x - self.dual.lb, self.dual.ub - self.x
+        weight = influence(self.diagonal, self._largest(self.x), 0, self.unit)
+        free = np.minimum(below, above) * weight > _FREE
+        rises = np.where(free, gradient < 0, below < above)
         draw = self.random.random(self.dual.n)
         nearness = np.where(rises, -gradient, gradient) / self.unit
         priority = np.where(violations > self.goal, 1 + draw, np.minimum(nearness, 0) - EPS * draw)
-        kept = _highest(np.flatnonzero(free), priority, self.size - self.newcomers)
+        newcomers = min(self.newcomers, self.newcomers // 5 + 2 * (priority[~free] > 0).sum())
+        kept = _highest(np.flatnonzero(free), priority, self.size - newcomers)
         priority[kept] = -np.inf
         # Variables of one kind change the equalities in the same directions.
         effect = np.sign(self.A) * np.where(rises, 1, -1)
         kind = np.unique(np.sqrt(np.arange(2, len(effect) + 2)) @ effect, return_inverse=True)[1]
-        share = max(1, self.newcomers // (kind.max() + 1))
+        share = max(1, newcomers // (kind.max() + 1))
         new = [_highest(np.flatnonzero(kind == k), priority, share) for k in range(kind.max() + 1)]
         return np.unique(np.concatenate([kept, *new]))
 
@@ -140,24 +153,26 @@ class Rounds:
             room = np.nansum(abs(A * (bounds - self.x[rows])), axis=1)
             return np.asarray(miss * np.nanmin(np.r_[1, room / (2 * abs(miss))]))
 
-    def _round(self, rows: Array, deadline: float) -> str:
-        """Have the backend solve one chunk, and take its step. Returns why not, or ""."""
-        x, miss = self.x[rows], self._reachable(rows)
-        self.chunks += 1
+    def _round(self, violations: Array, deadline: float) -> str:
+        """Have the backend solve a chunk, and take its step. Returns why it could not, or "".
+
+        After a chunk that it fails, it gets others with more effort, and in other scales.
+        """
         for effort, rescaling in enumerate([self.rescaling, *self.rescaling.others(self.widest)]):
+            rows = self._choose(violations)
+            x, miss = self.x[rows], self._reachable(rows)
             chunk = self.chunk(self.dual, rows, x, self.gradient[rows], miss, rescaling.s)
             qp = chunk.state()
             if not self.backend.accepts(qp):
                 return "it cannot take the QP of a chunk"
             self.options.admit(self.backend.cost(qp), self.backend)
-            tol, left = self.goal / (1e4 if effort else 1e2), max(deadline - clock.now(), 1e-6)
+            tol, left = self.goal / (1e3 if effort else 10), max(deadline - clock.now(), 1e-6)
             answer = ask(self.backend, qp, Settings(tol, left, effort=min(effort, 1)))
             self.iterations += answer.iterations or 0
             self.fault = malformed(qp, answer)
             if answer.point and not self.fault:
                 with np.errstate(all="ignore"):  # a diverged solver's answer may overflow
                     if self._take(rows, chunk.read(qp, answer.point), miss):
-                        self.rescaling = rescaling
                         return ""
                     self.fault = false_claim(qp, answer)
             if self.fault or clock.now() > deadline:
@@ -170,10 +185,10 @@ class Rounds:
         dual, x, mark = self.dual, self.x.copy(), OWN * self.unit
         x[rows] += step.x
         move = np.bincount(rows, step.x, dual.n)
-        gradient = self.gradient + dual.P @ move + step.nu @ self.A
+        nu, gradient = self.nu + step.nu, self.gradient + dual.P @ move + step.nu @ self.A
         outside = np.maximum(dual.lb - x, x - dual.ub).max()
         solved = (
-            self._violations(rows, x[rows], gradient[rows]).max() <= mark
+            self._violations(x, nu, gradient)[rows].max() <= mark
             and outside <= OWN * abs(x).max()
             and self._balanced(x, self.A @ self.x + miss, mark)
         )
@@ -182,7 +197,7 @@ class Rounds:
             solved = abs(F[rows] @ (step.w - F[rows].T @ step.x)).max() <= mark
             self.w = F.T @ self.x + step.w if solved else self.w
         if solved:
-            self.x, self.nu, self.gradient = x, self.nu + step.nu, gradient
+            self.x, self.nu, self.gradient = x, nu, gradient
         return bool(solved)
 
     def _require_time(self, began: float, needed: float) -> None:

@@ -11,7 +11,7 @@ from qpsvm.errors import TooLarge
 from qpsvm.formulations import Dual, Formulation, KernelDual
 from qpsvm.problem import Problem
 from qpsvm.qp import QP
-from qpsvm.solving.chunks import LARGEST_CHUNK, divisible
+from qpsvm.solving.chunks import MOST_WHOLE, divisible
 from qpsvm.solving.options import Options
 from qpsvm.solving.reductions import AsGiven, CentredFeatures, Chain, Representation, StoredGram
 from qpsvm.solving.stating import Statement, Statements
@@ -28,14 +28,14 @@ class Route:
     ) -> None:
         problem = formulation.problem
         rows = len(problem.sign)
-        if type(formulation) is Dual and not problem.explicit and rows > LARGEST_CHUNK:
+        if type(formulation) is Dual and not problem.explicit and rows > MOST_WHOLE:
             # Its features would be a factor of the Gram matrix, which P only multiplies out again.
             formulation = KernelDual.of(problem)
         self.formulation, self.backend, self.options = formulation, backend, options
         self.shared = shared
         # Chunks start from zero, and have no count of iterations to hold to.
         steered = options.start is not None or options.max_iterations is not None
-        large = rows > (options.chunk_size or LARGEST_CHUNK)
+        large = rows > (options.chunk_size or MOST_WHOLE)
         self.divisible = large and not (backend.matrix_free or steered)
         self.statement = self._stated(stored=not (self.divisible or backend.matrix_free))
         if self.divisible and not self._has_chunks():
@@ -110,7 +110,7 @@ class Route:
             return AsGiven()
         n = problem.X.shape[0]
         with self.shared.lock:
-            thin = on_features and n > LARGEST_CHUNK and gram.thin_factor() is not None
+            thin = on_features and n > MOST_WHOLE and gram.thin_factor() is not None
         if not thin:
             # A Gram matrix is about to be stored and perhaps factorised: forecast before that.
             seconds = n**3 * cost.DENSE_FLOP if on_features else 0

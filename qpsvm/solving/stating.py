@@ -23,7 +23,7 @@ from qpsvm.formulations import DualForm, Formulation
 from qpsvm.problem import Problem
 from qpsvm.problem.gram import SharedGram
 from qpsvm.qp import QP, Point
-from qpsvm.solving.chunks import LARGEST_CHUNK
+from qpsvm.solving.chunks import MOST_WHOLE
 from qpsvm.solving.general import require_well_formed, solve_qp
 from qpsvm.solving.options import Options
 from qpsvm.solving.reductions import (
@@ -153,7 +153,7 @@ def _miss_of_optimum(
     """The problem's KKT residual at the QP's optimum, and how much of it may be the solve's."""
     options, best = replace(options, tol=QP_ACCURACY, start=None), None
     # A large dual is out of the general solvers' reach.
-    large = qp.n > LARGEST_CHUNK and backends.get("smo").accepts(qp)
+    large = qp.n > MOST_WHOLE and backends.get("smo").accepts(qp)
     for name in ["smo", "cvxopt", "cvxpy"] if large else ["cvxopt", "cvxpy"]:
         with suppress(SolverFailed, TooLarge):
             found = solve_qp(qp, backends.get(name), options)
