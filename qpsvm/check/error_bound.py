@@ -15,10 +15,11 @@ from qpsvm.check.copies import Copies, finite_caps
 from qpsvm.check.intervals import INTERVALS, Interval, exactly, solve, stacked
 from qpsvm.check.rational import rationals
 from qpsvm.check.tolerances import MOST_BOUNDED_FREE, MOST_BOUNDED_VALUES
-from qpsvm.kernels.threads import share
+from qpsvm.kernels.threads import one_blas_thread, share
 from qpsvm.problem import Problem
 
 _CHUNK = 256  # a long sum is taken in pieces, since the bound on a sum grows with its length
+_MOST_UNSHARED = 600  # rows
 
 
 def alpha_error(answer: Candidate) -> Array | None:
@@ -77,7 +78,10 @@ def _by_rows(vector: Callable[[Array], Interval], n: int) -> Interval:
     def piece(rows: Array) -> Interval:
         return vector(rows)[None]
 
-    return stacked([share(piece, np.array_split(np.arange(n), n // 128 + 1))])[0]
+    if n <= _MOST_UNSHARED:
+        return piece(np.arange(n))[0]
+    with one_blas_thread():
+        return stacked([share(piece, np.array_split(np.arange(n), n // 128 + 1))])[0]
 
 
 def _in_intervals(answer: Candidate) -> tuple[Callable[[Array, Array], Interval], Interval]:

@@ -4,9 +4,10 @@ import json
 import logging
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 _QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this time
@@ -38,16 +39,35 @@ def show(result: Any, as_json: bool = False) -> None:
 
 
 class _Progress(logging.Handler):
-    """The latest message: beside a spinner on a terminal, and now and then in a log."""
+    """The latest message: beside a spinner on a terminal, and now and then in a log.
+
+    Results stay on the screen as they arrive, unless the whole job is over in a moment.
+    """
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__()
         self.stack, self.last = stack, time.monotonic()
         self.status: Any = None
+        self.held: list[str] | None = []  # results so far; None once they are being shown
+        timer = threading.Timer(_QUIET_SECONDS, self._show_results)
+        timer.daemon = True
+        timer.start()
+        stack.callback(timer.cancel)
+
+    def _show_results(self) -> None:
+        with self.lock or nullcontext():
+            for message in self.held or ():
+                print(message, file=sys.stderr)
+            self.held = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
-        if sys.stderr.isatty():
+        message = in_flags(record.getMessage())
+        if hasattr(record, "result"):
+            if self.held is None:
+                print(message, file=sys.stderr)
+            else:
+                self.held.append(message)
+        elif sys.stderr.isatty():
             from rich.console import Console
             from rich.live import Live
             from rich.spinner import Spinner

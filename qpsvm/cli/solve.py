@@ -27,7 +27,7 @@ class SolverOptions:
     exact: bool = False
     """Prove the optimum in rational arithmetic, and print fractions."""
     chunk_size: float | None = None
-    """The most rows that a general backend gets at once; inf for all. By default 1,000 or all."""
+    """The most rows that a general backend gets at once; inf for all. By default, the quickest."""
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

@@ -34,18 +34,30 @@ class Descent:
 
 
 def descend(
-    qp: QP, x: Array, tol: float, max_pivots: int, deadline: float = np.inf, nu: Array | None = None
+    qp: QP,
+    x: Array,
+    tol: float,
+    max_pivots: int,
+    deadline: float = np.inf,
+    nu: Array | None = None,
+    known: tuple[Array, Array] | None = None,
 ) -> Descent:
     """Step from x until no gradient entry violates the KKT conditions by more than tol.
 
     Entries of x that equal a bound start there; the rest start free. Violations within rounding
-    are left alone. The objective never rises. `deadline` is by `clock.now`.
+    are left alone. The objective never rises. `deadline` is by `clock.now`. `known` is some
+    point with P times it, which spares a pass over P if it differs from x in few entries.
     """
     A, F = dense(qp.A), qp.P.factor
     x = _balanced(qp, A, np.clip(x, qp.lb, qp.ub))
     nu = np.zeros(len(A)) if nu is None else nu
     image: Any = None if F is None else F.T @ x
-    product = qp.P @ x if F is None else F @ image + qp.P.extra * x
+    if F is not None:
+        product = F @ image + qp.P.extra * x
+    elif known and 2 * np.count_nonzero(x - known[0]) < np.count_nonzero(x):
+        product = known[1] + qp.P @ (x - known[0])
+    else:
+        product = qp.P @ x
     size = None if F is None else abs(F)
     face = Face(qp, np.flatnonzero((x > qp.lb) & (x < qp.ub)))
     pivots = steps_on_face = 0

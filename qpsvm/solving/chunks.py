@@ -84,10 +84,12 @@ class Rounds:
         while True:
             violations = self._violations(self.x, self.nu, self.gradient)
             worst, violators = violations.max(), int((violations > self.goal).sum())
-            if self.chunks and not violators and self._balanced(self.x, self.dual.b, self.goal):
+            balanced = self._balanced(self.x, self.dual.b, self.goal)
+            if self.chunks and balanced and not violators:
                 break
             least, idle = (worst, 0) if worst < least / 2 else (least, idle + 1)
-            patience = 3 if worst < mark / 2 else 100 + 10 * self.dual.n / self.newcomers
+            passes = balanced and worst < mark / 2
+            patience = 3 if passes else 100 + 10 * self.dual.n / self.newcomers
             if idle > patience or clock.now() > deadline:
                 stop = "its chunks stopped making progress"
                 break
@@ -135,7 +137,9 @@ class Rounds:
         draw = self.random.random(self.dual.n)
         nearness = np.where(rises, -gradient, gradient) / self.unit
         priority = np.where(violations > self.goal, 1 + draw, np.minimum(nearness, 0) - EPS * draw)
-        newcomers = min(self.newcomers, self.newcomers // 5 + 2 * (priority[~free] > 0).sum())
+        newcomers = self.newcomers
+        if self._balanced(self.x, self.dual.b, OWN * self.unit):
+            newcomers = min(newcomers, newcomers // 5 + 2 * int((priority[~free] > 0).sum()))
         kept = _highest(np.flatnonzero(free), priority, self.size - newcomers)
         priority[kept] = -np.inf
         # Variables of one kind change the equalities in the same directions.

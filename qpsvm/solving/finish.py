@@ -76,14 +76,16 @@ def crossover(raw: Candidate, tol: float, deadline: float) -> Candidate:
     problem = raw.problem
     most = CROSSOVER_MOVES + len(problem.C) // 4
     accuracy = min(tol, CERTIFIED) * 1e-4 * problem.unit
-    result = descend(problem.dual, _partition_guess(raw), accuracy, most, deadline, raw.offset)
+    dual, known = problem.dual, (raw.alpha, raw.scores + problem.softness * raw.alpha)
+    result = descend(dual, _partition_guess(raw), accuracy, most, deadline, raw.offset, known)
 
     # A multiplier that should be zero can land a rounding error away from it. Try such ones at
     # the bound: the KKT conditions, not the threshold, decide whether they stay there.
     near = 1e-9 * result.x.max()
     guess = _snapped(result.x, problem.C, near, near)
     if result.converged and (result.pivots or (guess != result.x).any()):
-        again = descend(problem.dual, guess, accuracy, most, deadline, result.nu)
+        known = result.x, result.gradient + problem.target - problem.E @ result.nu
+        again = descend(dual, guess, accuracy, most, deadline, result.nu, known)
         result = again if again.converged else result
     return Candidate.of(problem, result.x, result.nu, result.image).centred_offset()
 

@@ -59,7 +59,7 @@ def solve(  # type: ignore[misc]
     stationary: return a stationary point of a non-convex problem instead of raising NotConvex.
     start: the α, or a QP's x, to begin from. Not every backend can.
     chunk_size: the most rows that a general backend is given at once; `math.inf` for all of them.
-        By default a problem of over 1,000 rows goes in chunks where that is quicker.
+        By default a problem of over 600 rows goes in chunks where that is quicker.
 
     Raises NotSeparable, with a point in both convex hulls, if there is no hard margin.
     """
@@ -81,6 +81,8 @@ def solve(  # type: ignore[misc]
         raise InputError("solve takes a formulation or a QP. Pass, say, qpsvm.Dual(X, y).")
     elif exact:
         raise InputError("Proofs are for SVMs, not for a bare QP. Leave out `exact`.")
+    elif chunk_size is not None:
+        raise InputError("Chunks are for SVMs, not for a bare QP. Leave out `chunk_size`.")
     else:
         result = _solve_bare(problem, backend, options, start)
     if not result.optimal and result.status is not Status.NONCONVEX:

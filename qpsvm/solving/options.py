@@ -9,6 +9,7 @@ from qpsvm.check.tolerances import CERTIFIED
 from qpsvm.errors import InputError, TooLarge
 
 log = logging.getLogger("qpsvm")
+RESULT = {"result": True}  # marks a record of the log that the next should not replace
 _LEAST_CHUNK = 10
 
 

@@ -11,7 +11,7 @@ from qpsvm.backends import Answer, Claim, Cost
 from qpsvm.datasets import load
 from qpsvm.errors import SolverFailed
 from qpsvm.qp import QP, Point
-from qpsvm.solving import Options, attempt, choice, finish, run
+from qpsvm.solving import Options, attempt, choice, finish
 from qpsvm.solving.claims import false_claim, malformed
 
 FIVE = qpsvm.KernelDual(load("five-points"), kernel=qpsvm.Polynomial(), C=100)
@@ -212,7 +212,7 @@ def test_auto_tries_the_next_backend_only_after_a_shortfall(monkeypatch):
 def test_the_clock(monkeypatch):
     now, deadlines = [1000.0], []
     monkeypatch.setattr("qpsvm.clock.now", lambda: now[0])
-    monkeypatch.setattr(run, "_second_chances", lambda *_: ())
+    monkeypatch.setattr("qpsvm.solving.reductions.Rescaling.others", lambda *_: [])
     monkeypatch.setattr(finish, "prove", lambda *_: None)
 
     def taking(seconds, **fields):

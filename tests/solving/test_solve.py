@@ -150,9 +150,9 @@ def test_out_of_time_is_visibly_uncertified(backend):
 
 def test_a_hopeless_run_is_refused_before_it_starts():
     X = np.random.default_rng(0).normal(size=(60_000, 2))
-    for form in qpsvm.KernelDual, qpsvm.SoftMarginPrimal:
+    for form, size in (qpsvm.KernelDual, np.inf), (qpsvm.SoftMarginPrimal, None):
         with pytest.raises(qpsvm.TooLarge, match=r"GB.*smo"):
-            qpsvm.solve(form(X, X[:, 0] > 0, kernel=qpsvm.RBF()), "cvxopt")
+            qpsvm.solve(form(X, X[:, 0] > 0, kernel=qpsvm.RBF()), "cvxopt", chunk_size=size)
 
 
 def test_exact_finishes_a_run_that_fell_short(monkeypatch):

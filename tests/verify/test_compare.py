@@ -1,5 +1,7 @@
 import json
 import re
+import threading
+import time
 from dataclasses import replace
 from functools import cache
 
@@ -8,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
+from threadpoolctl import threadpool_info
 
 import qpsvm
 from qpsvm import backends
@@ -15,6 +18,7 @@ from qpsvm.backends import Answer, Claim, Settings
 from qpsvm.check.optimal_set import optimal_set
 from qpsvm.check.tolerances import Budget
 from qpsvm.datasets import load
+from qpsvm.kernels.threads import cores
 from qpsvm.solution import Status
 from qpsvm.verify.compare.result import PairwiseComparison
 from qpsvm.verify.grade.cases import exact_cases
@@ -342,3 +346,68 @@ def test_a_tiny_C_does_not_tie_every_point():
     # The margins of rows 1 and 2 differ by 1e-11. Only the nearest is a support vector.
     s = qpsvm.solve(qpsvm.Dual([0, 1, 2], [1, -1, -1], C=1e-11), "cvxopt")
     assert optimal_set(s.answer, budget=NO_PROOFS).possible.tolist() == [0, 1]
+
+
+class Counted(qpsvm.Backend):
+    def __init__(self, name, before=lambda: None):
+        self.name, self.before, self.threads = name, before, []
+
+    def solve(self, qp, settings):
+        self.threads.append(threading.get_ident())
+        self.before()
+        return qpsvm.backends.get("cvxopt").solve(qp, settings)
+
+
+def clouds(n):
+    X = np.random.default_rng(0).normal(size=(n, 2))
+    return X, X[:, 0] + X[:, 1] ** 2 / 4 + np.sin(99 * X[:, 1]) > 0
+
+
+@pytest.mark.parametrize("kernel", [None, qpsvm.RBF(1), qpsvm.Polynomial(2)])
+def test_a_backend_solves_the_dual_once_and_the_table_says_so(kernel):
+    report = qpsvm.compare(*clouds(50), kernel=kernel, backends=[mine := Counted("mine"), "smo"])
+    assert (report.verdict, len(mine.threads)) == ("agree", 2)  # the primal and the dual
+    shared = [run.backend for run in report.runs if run.same_as]
+    assert sorted(shared) == ["mine", "smo", "smo"]
+    assert str(report).count("shared") == 4
+
+
+@pytest.mark.skipif(cores() < 2, reason="needs two cores")
+def test_backends_run_side_by_side_and_each_in_one_thread():
+    both = threading.Barrier(2, timeout=20)
+    one, other = Counted("one", both.wait), Counted("other", both.wait)
+    assert qpsvm.compare(*clouds(250), backends=[one, other]).verdict == "agree"
+    assert len({*one.threads}) == len({*other.threads}) == 1
+
+
+@pytest.mark.skipif(cores() < 2, reason="needs two cores")
+@pytest.mark.parametrize("caught_by_main", [True, False])
+def test_ctrl_c_in_one_thread_stops_the_other(caught_by_main):
+    both, stopped = threading.Barrier(2, timeout=20), threading.Event()
+
+    def work():
+        both.wait()
+        if (threading.current_thread() is threading.main_thread()) == caught_by_main:
+            raise KeyboardInterrupt
+        try:
+            for _ in range(2000):
+                qpsvm.clock.now()
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            stopped.set()
+            raise
+
+    limits = threadpool_info()
+    with pytest.raises(KeyboardInterrupt):
+        qpsvm.compare(*clouds(250), backends=[Counted("one", work), Counted("other", work)])
+    assert stopped.wait(20)
+    assert threadpool_info()[: len(limits)] == limits
+
+
+def test_each_result_of_a_large_problem_is_logged_as_it_arrives(caplog):
+    caplog.set_level("INFO", "qpsvm")
+    seen = []
+    late = Counted("late", lambda: seen.append(caplog.text))
+    qpsvm.compare(*clouds(700), backends=late)
+    assert "Dual through late" in seen[-1]
+    assert "certified optimal" not in seen[0]

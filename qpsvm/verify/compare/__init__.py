@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from qpsvm import backends as registry
 from qpsvm.backends import Backend
-from qpsvm.datasets import Data, Dataset, Labels
+from qpsvm.datasets import Data, Dataset, Labels, listed
 from qpsvm.errors import (
     InputError,
     TooLarge,
@@ -17,7 +17,7 @@ from qpsvm.formulations import Dual, Formulation, HardMarginPrimal, KernelDual, 
 from qpsvm.kernels import Kernel, KernelLike
 from qpsvm.problem import Problem, classification, prepare, prices
 from qpsvm.solving import Options
-from qpsvm.solving.options import log
+from qpsvm.solving.options import RESULT, log
 from qpsvm.solving.pairs import Pairs
 from qpsvm.verify.compare.result import Comparison, PairwiseComparison
 from qpsvm.verify.compare.runs import run_all
@@ -70,7 +70,10 @@ def compare(
     data, kernel = prepare(X, y, kernel)
     if len(data.classes) <= 2:
         return four_ways(classification(data, None, kernel, C, weights))
-    pairs = {pair: four_ways(problem) for pair, problem in class_pairs(data, kernel, C, weights)}
+    pairs = {}
+    for pair, problem in class_pairs(data, kernel, C, weights):
+        pairs[pair] = four_ways(problem)
+        log.info(f"Classes {listed(pair)}: {pairs[pair].verdict}.", extra=RESULT)
     return PairwiseComparison(data, pairs)
 
 

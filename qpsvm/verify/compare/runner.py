@@ -16,8 +16,9 @@ from qpsvm.kernels.threads import one_blas_thread, share
 from qpsvm.problem import Problem
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import Options, attempt
+from qpsvm.solving.chunks import MOST_WHOLE
 from qpsvm.solving.finish import with_proof
-from qpsvm.solving.options import log
+from qpsvm.solving.options import RESULT, log
 from qpsvm.solving.route import Route
 from qpsvm.solving.separability import require_separable
 from qpsvm.solving.stating import Statements
@@ -113,8 +114,10 @@ class Runner:
             outcome = error.run
         except (InputError, _Different) as error:
             return unsolved(formulation, backend, error)
-        if not (run := _record(outcome)).same_as:
-            log.info(f"{run.sentence()} {run.seconds or 0:.1f} s", extra={"result": True})
+        run = _record(outcome)
+        if not run.same_as and (len(self.problem.sign) > MOST_WHOLE or (run.seconds or 0) > 1):
+            found = f" Objective {outcome.objective:.8g}." if isinstance(outcome, Solution) else ""
+            log.info(run.sentence() + found, extra=RESULT)
         return outcome
 
     def _run(self, formulation: Formulation, backend: Backend, known: Solution | None) -> Solution:

@@ -6,9 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from qpsvm import clock
+from qpsvm.arrays import Array, frozen
 from qpsvm.backends import Backend
+from qpsvm.check.certificate import certify
 from qpsvm.check.convexity import proven_convex
+from qpsvm.check.copies import copy_groups
 from qpsvm.check.optimal_set import OptimalSet, optimal_set
+from qpsvm.check.tolerances import SAME_POINT
 from qpsvm.errors import NoSolution, TooLarge
 from qpsvm.formulations import Formulation
 from qpsvm.solution import Solution
@@ -51,6 +55,9 @@ def run_all(
         optima = optimal_set(best.answer, best.proof)
         if optima.proof and not best.proof:
             best = proven_by(best, optima.proof)
+        if any(solution.run.chunks for solution in solutions.values()):
+            groups = copy_groups(problem)
+            solutions = {k: _shared_alike(s, best, groups) for k, s in solutions.items()}
         solutions = {k: _settled(solution, best, optima) for k, solution in solutions.items()}
     runs_by_place |= {k: solution.run for k, solution in solutions.items()}
     return Comparison(
@@ -70,3 +77,21 @@ def _settled(solution: Solution, best: Solution, optima: OptimalSet) -> Solution
         return solution
     moved = len(np.setxor1d(solution.support, best.support))
     return replace(best, run=replace(solution.run, pivots=solution.run.pivots + moved))
+
+
+def _shared_alike(solution: Solution, best: Solution, groups: Array) -> Solution:
+    """The run with each group of duplicates sharing its total α as it does in `best`.
+
+    In chunks our own draw decides which copy is served first, so that says nothing of a solver.
+    """
+    sign, copied = best.problem.sign, np.bincount(groups)[groups] > 1
+    apart = np.bincount(groups, sign * (solution.alpha - best.alpha))
+    if not (solution.optimal and copied.any()) or abs(apart).max() > SAME_POINT * best.alpha.max():
+        return solution
+    alpha = np.where(copied, best.alpha, solution.alpha)
+    if (movable := np.flatnonzero(copied & best.answer.free)).size:  # they keep the run's totals
+        movable = movable[np.unique(groups[movable], return_index=True)[1]]
+        alpha[movable] += sign[movable] * apart[groups[movable]]
+    answer = replace(solution.answer, alpha=frozen(alpha))  # with the same totals and scores
+    certificate = certify(answer, solution.certificate.tol)
+    return Solution(answer, certificate, solution.run) if certificate.optimal else solution
