@@ -2,7 +2,8 @@
 
 The rates are rough figures for one core. They serve to refuse a hopeless run and to share effort
 between two methods. They are constants, never measured at run time, so that the clock does not
-decide what is computed. SMO's last bits do depend on them, through when it turns to pivots.
+decide what is computed. The last bits of SMO and DCD do depend on them, through when they change
+method.
 """
 
 DENSE_FLOP = 1 / 3e10  # in a BLAS product or a dense Cholesky factorisation
@@ -27,6 +28,20 @@ def pair_steps(steps: int, row_bytes: int) -> float:
 def smo(n: int) -> float:
     """A whole run of SMO on n variables, at best: when few points are support vectors."""
     return 2e-11 * n**2
+
+
+def coordinate_step(entries: float, dense: bool) -> float:
+    """One step of coordinate descent, on a row with so many stored entries."""
+    return 2e-8 + entries * (4e-10 if dense else 1e-9)
+
+
+def newton_run(rows: int, entries: float, width: int) -> float:
+    """A whole run of the semismooth Newton method on rows with so many entries each.
+
+    It has some 40 steps, and a row enters or leaves their matrix a few times per column.
+    """
+    step = PYTHON_ROUND + 4e-11 * width**3 + MATRIX_ENTRY * width**2
+    return 40 * step + 2e-10 * min(rows, 10 * width) * entries**2
 
 
 def factorise_face(free: float, rank: float) -> float:

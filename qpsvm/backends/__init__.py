@@ -2,20 +2,22 @@
 
 from qpsvm.backends.cvxopt import CVXOPT
 from qpsvm.backends.cvxpy import CVXPY
+from qpsvm.backends.dcd import DCD
 from qpsvm.backends.osqp import OSQP
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.smo import SMO
 from qpsvm.errors import InputError
 
-__all__ = ["BUILT_IN", "Answer", "Backend", "Claim", "Cost", "Settings", "get", "register_backend"]
+__all__ = ["BUILT_IN", "OURS", "Answer", "Backend", "Claim", "Cost", "Settings", "get", "register_backend"]
 
-_REGISTERED: dict[str, Backend] = {b.name: b for b in (CVXOPT(), OSQP(), CVXPY(), SMO())}
-BUILT_IN = tuple(_REGISTERED)
+_REGISTERED: dict[str, Backend] = {b.name: b for b in (CVXOPT(), OSQP(), CVXPY(), SMO(), DCD())}
+OURS = tuple(_REGISTERED)
+BUILT_IN = ("cvxopt", "osqp", "cvxpy", "smo")  # those that take any kernel, which `compare` runs
 
 
 def register_backend(backend: Backend) -> None:
     """Let `backend.name` stand for the backend wherever a name is taken."""
-    if backend.name.lower() in BUILT_IN:
+    if backend.name.lower() in OURS:
         raise InputError(f"{backend.name!r} is a built-in backend. Give yours another name.")
     _REGISTERED[backend.name.lower()] = backend
 

@@ -15,6 +15,10 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 # The modules with compiled functions, and all that those functions draw on.
 SOURCES = (
     "arrays.py",
+    "backends/dcd/newton.py",
+    "backends/dcd/rows.py",
+    "backends/dcd/state.py",
+    "backends/dcd/sweeps.py",
     "backends/smo/batch.py",
     "backends/smo/optimality.py",
     "backends/smo/pairs.py",

@@ -34,14 +34,14 @@ ROW_BYTES = 320 if _WIDE else 64
 POSITION_MASK = 4095  # the bits in which `ranked` keeps a position
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **more: Any) -> Any:
     """`numba.njit`, releasing the GIL, and cached wherever a folder can be written.
 
     The function may not allocate arrays: without their reference counts it compiles faster.
-    Its module must be among `cache.SOURCES`.
+    Its module must be among `cache.SOURCES`. `more` are further options for numba.
     """
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    dispatcher = numba.njit(function, **options)
+    dispatcher = numba.njit(function, **options, **more)
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
         dispatcher._cache = Cache(function)  # what `cache=True` does, with our class
     return dispatcher
@@ -177,6 +177,21 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values, lanes), align=4)
 
     return types.none(array, types.intp, lanes), lower
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start fetching an entry of a contiguous array into the cache. It may lie past the end."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        pointer = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        whole = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, whole(0), whole(3), whole(1)])  # to read, keep, as data
+
+    return types.none(array, types.intp), lower
 
 
 @intrinsic

@@ -10,6 +10,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
 from qpsvm.solving.options import Options
 
+LEAST_DCD_ROWS = 300
 _MOST_PRIMAL_FEATURES = 2000  # an interior-point step factorises a matrix of this order
 _LEAST_PRIMAL_ROWS = 600  # below this SMO is done before CVXOPT has set up
 _FINE = 1e-5  # below this tol, SMO's last digits cost more than an interior point's
@@ -43,6 +44,8 @@ def _likeliest(problem: Problem, options: Options) -> Iterator[tuple[Backend, Op
     if options.max_iterations is not None:  # they count SMO's pair steps
         yield smo, options
         return
+    if problem.kernel.is_linear and n > LEAST_DCD_ROWS and not problem.softness.any():
+        yield backends.get("dcd"), options
     tall = problem.kernel.is_linear and 2 * d < n and d <= _MOST_PRIMAL_FEATURES
     if tall and options.tol < _FINE and 10 * d <= n:
         yield cvxopt, options

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpsvm.backends import BUILT_IN, Answer, Backend, Claim, Settings
+from qpsvm.backends import OURS, Answer, Backend, Claim, Settings
 from qpsvm.check.tolerances import CLAIM_FLOOR, CLAIM_SLACK
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.qp import QP, Point
@@ -16,7 +16,7 @@ def ask(backend: Backend, qp: QP, settings: Settings) -> Answer:
         answer: object = backend.solve(qp, settings)
     except Exception as error:
         # Our own backends raise InputError for the user to mend. In another it may be a bug.
-        if isinstance(error, InputError if backend.name in BUILT_IN else TooLarge):
+        if isinstance(error, InputError if backend.name in OURS else TooLarge):
             raise
         log.debug("%s raised an exception", backend.name, exc_info=True)
         return Answer(None, Claim.STOPPED, message=f"it raised {type(error).__name__}: {error}")

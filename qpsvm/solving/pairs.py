@@ -11,7 +11,7 @@ from scipy import sparse
 
 from qpsvm import backends
 from qpsvm.arrays import Array, dense, positive
-from qpsvm.backends import Backend
+from qpsvm.backends import Backend, Settings
 from qpsvm.datasets import Dataset
 from qpsvm.errors import NotSeparable
 from qpsvm.formulations import Formulation, KernelDual, SoftMarginPrimal
@@ -113,11 +113,16 @@ class Pairs:
         compiled = isinstance(self.kernel, VectorKernel)
         room = 8 * n**2 <= options.cache_size * 2**20  # for the whole Gram matrix
         small = room and largest <= _SMALL_PAIR * min(self.count, 2) and np.isfinite(self.C)
-        if small and by_smo and compiled and not options.check and options.max_iterations is None:
-            machines, converged = self._in_one_batch(options.aim or options.tol)
-            if machines and converged:
-                return machines
-            options = replace(options, start=machines.alpha) if machines else options
+        machines, converged = None, False
+        if compiled and np.isfinite(self.C) and not options.check and options.max_iterations is None:
+            solver = backend if backend == "auto" else backends.get(backend).solver
+            if small and solver in ("auto", "smo"):
+                machines, converged = self._in_one_batch(options.aim or options.tol)
+            elif self.kernel.is_linear and solver == "auto":
+                machines, converged = self._on_shared_rows(options)
+        if machines and converged:
+            return machines
+        options = replace(options, start=machines.alpha) if machines else options
         dear = not (compiled or isinstance(self.kernel, Precomputed))
         gram = self.kernel(self.data.X) if dear and room and self.count > 1 else None
 
@@ -154,6 +159,40 @@ class Pairs:
     def _like_X(self, matrix: Any) -> Any:
         return sparse.csr_array(matrix) if sparse.issparse(self.data.X) else dense(matrix)
 
+    def _box(self) -> tuple[Array, Array]:
+        """The bounds of the signed variables β = sign · α."""
+        bound = self.sign * self.C * (1 if self.weights is None else self.weights[self.points])
+        return np.minimum(bound, 0), np.maximum(bound, 0)
+
+    def _on_shared_rows(self, options: Options) -> tuple[Machines | None, bool]:
+        """All pairs by DCD, on X as it lies in memory, and whether all of them met tol.
+
+        Stating a pair's problem copies, checks and centres its rows, which can take longer than
+        solving it.
+        """
+        from qpsvm.backends.dcd.rows import Rows
+        from qpsvm.backends.dcd.solver import minimise
+
+        X, (low, high) = self.data.X, self._box()
+        rows = Rows.of(X)
+        settings = Settings(options.tol, options.time_limit)
+
+        def solve_pair(p: int) -> tuple[Any, ...]:
+            log.info("Fitting pair %d of %d", p + 1, self.count)
+            span = self.span(p)
+            sign, box = self.sign[span], (low[span], high[span])
+            start = None if options.start is None else sign * options.start[span]
+            end = minimise(rows[self.points[span]], sign, box, 0.0, replace(settings, start=start))
+            w = end.w
+            if sparse.issparse(X):
+                used = np.flatnonzero(w != 0)
+                w = sparse.csr_array((w[used], used, [0, len(used)]), (1, len(w)))
+            return abs(end.beta), end.threshold, w, end.steps, not end.shortfall
+
+        alphas, b, w, steps, met = zip(*share(solve_pair, range(self.count)), strict=True)
+        stack = sparse.vstack if sparse.issparse(X) else np.vstack
+        return Machines(np.concatenate(alphas), np.array(b), stack(w), np.array(steps)), all(met)
+
     def _in_one_batch(self, tol: float) -> tuple[Machines | None, bool]:
         """All pairs from one Gram matrix in one compiled call, and whether all of them met tol."""
         from qpsvm.backends.smo.batch import solve_batch
@@ -165,8 +204,7 @@ class Pairs:
             K = kernel.matrix(X, X) if tiny else kernel.fused(X).gram(np.arange(n), float)
         if not abs(K.diagonal()).max() < 1e100:
             return None, False
-        bound = self.sign * self.C * (1 if self.weights is None else self.weights[self.points])
-        box = np.minimum(bound, 0), np.maximum(bound, 0)
+        box = self._box()
         beta, b, steps, converged = solve_batch(K, self.points, self.ends, self.sign, box, tol)
         w = None
         if kernel.is_linear:

@@ -96,7 +96,7 @@ class Folds:
             if self.abandoned or not solution.run.succeeded:
                 break  # a larger C is harder still
             path.append(solution)
-            if solution.run.backend != "smo":  # which only gets slower as C grows
+            if solution.run.backend not in ("smo", "dcd"):  # which only get slower as C grows
                 backend = solution.run.backend
         return path
 

@@ -36,8 +36,7 @@ class SMO(Backend):
         from qpsvm.backends.smo.solver import Solver  # and with it numba
 
         solver = Solver(qp, settings, self.cache_size * 2**20)
-        beta = solver.state.beta
-        if abs(beta.sum() - qp.b).sum() > 1e-9 * abs(beta).sum():
+        if not solver.state.feasible:
             return Answer(None, Claim.STOPPED, message="no point of the box meets the equality")
         shortfall = solver.solve()
         claim = Claim.STOPPED if shortfall else Claim.OPTIMAL

@@ -29,6 +29,8 @@ class Iterate:
         self.move_to(np.zeros(qp.n) if start is None else start, qp.q)
         self.beta.clip(self.low, self.high, out=self.beta)
         self.every = np.arange(len(self.beta))
+        # The size of the gradient: that of q, or for one class (q = 0) a share of Σβ.
+        self.unit = max(abs(qp.q).max(), abs(qp.b).sum() / 16) or 1.0
         if not self.has_slack:
             self._balance()
 
@@ -47,6 +49,10 @@ class Iterate:
             beta[order[:last]] = bound[order[:last]]
             k = order[last]
             beta[k] = np.clip(beta[k] + (b - beta.sum()), self.low[k], self.high[k])
+
+    @property
+    def feasible(self) -> bool:
+        return not abs(self.beta.sum() - self.qp.b).sum() > 1e-9 * abs(self.beta).sum()
 
     @property
     def x(self) -> Array:

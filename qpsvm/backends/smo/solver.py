@@ -34,8 +34,7 @@ class Solver:
         deadline = clock.now() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
         self.state = state = Iterate(qp, settings.start)
-        # The size of the gradient: that of q, or for one class (q = 0) a share of Σβ.
-        self.unit = max(abs(qp.q).max(), abs(qp.b).sum() / 16) or 1.0
+        self.unit = state.unit
         self.accuracy = self.tol / min(self.unit, 1)  # relative, as an Answer states it
         source = source_of(qp.P, state.s, (state.high - state.low).max() / self.unit, cache_bytes)
         if state.has_slack:
