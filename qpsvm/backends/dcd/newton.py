@@ -19,7 +19,7 @@ import numpy as np
 
 from qpsvm import clock
 from qpsvm.arrays import EPS, Array
-from qpsvm.backends.dcd.rows import add, combine, dot, inner, vectorised
+from qpsvm.backends.dcd.rows import add, dot, inner, vectorised
 from qpsvm.backends.dcd.state import State
 
 _MOST_STEPS = 60  # of Newton's method for one σ
@@ -30,17 +30,18 @@ T=dict(s0=1,g1=10,g2=3,q=12,k=2,kd=4,v=0,sw=.7)
 class Newton:
     """Moves a state by proximal steps."""
 
-    def __init__(self, state: State, unit: float, deadline: float) -> None:
+    def __init__(self, state: State, deadline: float) -> None:
         self.state, self.deadline, self.steps = state, deadline, 0
         # At first a variable of typical size is free over a unit of its gradient.
         sizes = abs(state.beta[state.beta != 0])
-        self.sigma = T['s0']*float(sizes.mean() / unit if len(sizes) else 1 / (state.mean_curvature or 1))
+        unit, curvature = state.scalars["unit"], state.scalars["curvature"]
+        self.sigma = T['s0']*float(sizes.mean() / unit if len(sizes) else 1 / (curvature or 1))
 
     def run(self) -> bool:
         """One proximal step on the variables nearest to moving. Says whether it was completed."""
         state = self.state
         count = T['k'] * np.count_nonzero(state.pressure >= 0) + T['kd'] * len(state.w) + 200
-        active = state.every
+        active = np.arange(len(state.beta))
         if count < len(active):
             active = np.flatnonzero(state.pressure >= np.partition(state.pressure, -count)[-count])
         steps = self._proximal_step(active)
@@ -55,12 +56,12 @@ class Newton:
     def _proximal_step(self, active: Array) -> int | None:
         """Returns the number of Newton steps, or None if the state is left as it was."""
         state, sigma, d = self.state, self.sigma, len(self.state.w)
-        F, rows, every = state.F, state.variables[active], np.arange(len(active))
-        beta, low, high = state.beta[active], state.low[active], state.high[active]
-        unclipped = beta - sigma * (state.gradient[active] + rows["lean"] * state.miss)
+        F, rows, s = state.F, state.variables[active], state.scalars
+        beta, low, high = (rows[name].copy() for name in ("beta", "low", "high"))
+        unclipped = beta - sigma * (state.gradient[active] + rows["lean"] * s["miss"])
         # The offset is one more entry of w, for a column of ones: of zeros, without an equality.
-        one = float(state.total is not None)
-        point, residual = np.append(state.w, state.offset), np.append(np.zeros(d), state.miss)
+        one = s["tied"]
+        point, residual = np.append(state.w, s["offset"]), np.append(np.zeros(d), s["miss"])
         outer, factor = np.zeros((2, d + 1, d + 1))
         sides, slopes = np.full(len(active), 2, np.int8), np.empty(len(active))
         length = 0.0
@@ -80,7 +81,7 @@ class Newton:
         else:
             return None
         state.beta[active], state.w[:] = beta, point[:d]
-        state.offset, state.miss = float(point[d]), 0.0
+        s["offset"], s["miss"] = point[d], 0.0
         return steps
 
 

@@ -154,11 +154,3 @@ def inner(a, b):
     for k in range(len(a)):
         total += a[k] * b[k]
     return total
-
-
-@vectorised
-def combine(F, rows, which, coef, w):
-    """w += coef @ F[which]."""
-    for k in range(len(which)):
-        if coef[k] != 0:
-            add(F, rows[which[k]], coef[k], w)

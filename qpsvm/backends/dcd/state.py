@@ -16,31 +16,32 @@ and a step δ on βᵢ takes leanᵢ · δ from the offset. At miss = 0 that is 
 # mypy: allow-untyped-defs
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.arrays import EPS, Array
-from qpsvm.backends.dcd.rows import Rows, combine, dot, inner, vectorised
+from qpsvm.arrays import EPS, Array, frozen
+from qpsvm.backends.dcd.rows import Rows, add, dot, inner, vectorised
+from qpsvm.kernels.simd import compiled
 
 _MEAN_SAMPLE = 256  # rows; a rough mean serves as well as the true one
 
+
+def record(numbers: str, counts: str = "") -> np.dtype:
+    """A record type with these fields of float64, and these of unsigned integers."""
+    fields = [(name, "f8") for name in numbers.split()] + [(name, "u8") for name in counts.split()]
+    return np.dtype(fields)
+
+
 # One record a variable, since they are visited in random order. `previous` is β a sweep earlier.
-_NUMBERS = "beta", "previous", "low", "high", "target", "curvature", "lean"
-VARIABLE = np.dtype([(name, float) for name in _NUMBERS] + [("start", "u8"), ("stop", "u8")])
-
-
-class Survey(NamedTuple):
-    """How far a point is from optimal. `up` and `down` are as in smo/optimality.py."""
-
-    up: float
-    down: float
-    gap: float  # between the primal and the dual objective, if the equality holds
-    objective: float
-
-    @property
-    def violation(self) -> float:
-        return max(self.up + self.down, 0.0)
+_VARIABLE = record("beta previous low high target curvature lean", "start stop")
+_SCALARS = record(
+    "tied total "  # 1 if there is an equality, else 0; its right-hand side
+    "unit curvature box "  # the size of the gradient; the mean curvature; Σ(high − low)
+    "offset miss "
+    # From the last survey. `up` and `down` are as in smo/optimality.py, the gap is between the
+    # primal and the dual objective, and `free_sum` is the free variables' gradient.
+    "up down violation gap objective free_sum free_count"
+)
 
 
 class State:
@@ -49,89 +50,69 @@ class State:
     def __init__(
         self, rows: Rows, target: Array, box: tuple[Array, Array], total: float | None
     ) -> None:
-        self.F, self.total, n = rows.arrays, total, len(target)
-        self.low, self.high = box
-        self.every, self.variables = np.arange(n), np.zeros(n, VARIABLE)
-        mean = np.zeros(rows.width)
-        _fill(self.variables, rows.starts, rows.stops, target, *box)
-        if total is not None:
-            sample = np.arange(0, n, n // _MEAN_SAMPLE + 1)
-            combine(self.F, self.variables, sample, np.full(len(sample), 1 / len(sample)), mean)
-        self.mean_curvature = _centre(self.F, self.variables, mean)
+        self.F, n = rows.arrays, len(target)
+        self.variables, self.w = np.zeros(n, _VARIABLE), np.zeros(rows.width)
         self.beta = self.variables["beta"]
-        self.w, self.offset, self.miss = np.zeros(rows.width), 0.0, -(total or 0.0)
-        self.gradient = self.offset - target
-        # How far each gradient entry is from moving its variable: above 0 if it would.
-        self.pressure = np.zeros(n)
+        # `pressure` is how far a gradient entry is from moving its variable: above 0 if it would.
+        self.gradient, self.pressure = np.zeros(n), np.zeros(n)
+        scalars = np.zeros(1, _SCALARS)
+        self.scalars = scalars[0]
+        self.scalars["tied"], self.scalars["total"] = total is not None, total or 0.0
+        self.arrays = self.F, self.variables, self.w, self.gradient, self.pressure, scalars
+        given = map(frozen, (target, *box))
+        _begin(self.F, self.variables, self.w, scalars, rows.starts, rows.stops, *given)
 
-    def move_to(self, beta: Array) -> None:
-        """Take over a point, and compute w afresh."""
-        self.beta[:] = beta
-        self.w[:] = 0
-        combine(self.F, self.variables, self.every, beta, self.w)
-        self.miss = 0.0 if self.total is None else float(beta.sum() - self.total)
+    def start_at(self, beta: Array) -> None:
+        """Take over a point, with the offset that suits it."""
+        low, high = self.variables["low"], self.variables["high"]
+        self.beta[:] = np.clip(beta, low, high)
+        self.settle()
+        free = (self.beta > low) & (self.beta < high)
+        if self.scalars["tied"] and free.any():
+            self.scalars["offset"] -= np.median(self.gradient[free])
+            self.survey()
 
-    def survey(self) -> Survey:
-        """Compute the whole gradient."""
-        point = self.F, self.variables, self.w, self.offset, self.miss
-        return Survey(*_survey(*point, self.gradient, self.pressure))
+    def survey(self) -> None:
+        """Compute the whole gradient, and how far the point is from optimal."""
+        survey(*self.arrays)
 
     def settle(self) -> None:
-        """Meet the equality, and clear w of the rounding that its updates have gathered."""
-        beta = self.beta.copy()
-        miss = 0.0 if self.total is None else beta.sum() - self.total
-        noise = 4 * EPS * abs(beta).sum()
-        if abs(miss) > noise:
-            bound = self.low if miss > 0 else self.high
-            moved, shares = self._shares(beta, abs(bound - beta), miss)
-            change = -np.sign(miss) * shares
-            arrives = abs(bound[moved] - beta[moved]) - shares <= noise / len(moved)
-            beta[moved] = np.where(arrives, bound[moved], beta[moved] + change)
-            self.offset -= float((self.variables["lean"][moved] * change).sum())
-        self.move_to(beta)
-        self.miss = 0.0
-
-    def _shares(self, beta: Array, room: Array, miss: float) -> tuple[Array, Array]:
-        """Which variables make up for the miss, and by how much each.
-
-        The free ones share it. If they lack the room, those that cost least follow, one by one.
-        """
-        free = (beta > self.low) & (beta < self.high)
-        moved, need = np.flatnonzero(free), abs(miss)
-        shares = np.minimum(room[moved], need)
-        if shares.sum() >= need:
-            return moved, shares * (need / shares.sum())
-        order = np.argsort(np.where(free, -np.inf, -np.sign(miss) * self.gradient), kind="stable")
-        room = np.minimum(room[order], need)
-        shares = np.clip(need - (np.cumsum(room) - room), 0, room)
-        return order[shares > 0], shares[shares > 0]
+        """Meet the equality, clear w of the rounding that its updates have gathered, and survey."""
+        _settle(*self.arrays)
+        self.survey()
 
 
 @vectorised
-def _fill(variables, starts, stops, target, low, high):
-    for i in range(len(variables)):
+def _begin(F, variables, mean, scalars, starts, stops, target, low, high):
+    """Fill in the records for β = 0. `mean` is zero before and after."""
+    s, n = scalars[0], len(variables)
+    stride = n // _MEAN_SAMPLE + 1
+    for i in range(n):
         v = variables[i]
         v.start, v.stop, v.target, v.low, v.high = starts[i], stops[i], target[i], low[i], high[i]
-
-
-@vectorised
-def _centre(F, variables, mean):
-    """Set each row's lean, and its curvature ‖Fᵢ − μ‖². Returns the mean curvature."""
-    values, half, total = F[1], inner(mean, mean) / 2, 0.0
-    for i in range(len(variables)):
+        s.unit, s.box = max(s.unit, abs(v.target)), s.box + v.high - v.low
+    for i in range(0, n, stride):
+        add(F, variables[i], s.tied / ((n - 1) // stride + 1), mean)
+    values, half = F[1], inner(mean, mean) / 2
+    for i in range(n):
         v, squared = variables[i], 0.0
         for k in range(v.start, v.stop):
             squared += values[k] * values[k]
         v.lean = dot(F, v, mean) - half
-        v.curvature = max(squared - 2 * v.lean, EPS * squared)
-        total += v.curvature
-    return total / len(variables)
+        v.curvature = max(squared - 2 * v.lean, EPS * squared)  # ‖Fᵢ − μ‖²
+        s.curvature += v.curvature / n
+    for j in range(len(mean)):
+        mean[j] = 0
+    s.unit = s.unit or s.curvature * abs(s.total) / 16 or 1.0  # one class has no target
+    s.miss, s.violation, s.gap = -s.total, 2 * s.unit, math.inf
 
 
 @vectorised
-def _survey(F, variables, w, offset, miss, gradient, pressure):
+def survey(F, variables, w, gradient, pressure, scalars):
+    s = scalars[0]
+    offset, miss, objective = s.offset, s.miss, inner(w, w) / 2
     up = down = -math.inf
-    gap, objective = 0.0, inner(w, w) / 2
+    gap = free_sum = free_count = 0.0
     for i in range(len(variables)):
         v = variables[i]
         g = dot(F, v, w) - v.target + offset - v.lean * miss
@@ -139,7 +120,61 @@ def _survey(F, variables, w, offset, miss, gradient, pressure):
         fall = g if v.beta > v.low else -math.inf
         up, down = max(up, rise), max(down, fall)
         gradient[i], pressure[i] = g, max(rise, fall)
-        if pressure[i] > 0:
-            gap += abs(g) * (v.high - v.beta if g < 0 else v.beta - v.low)
+        if pressure[i] >= 0:
+            # Without a cap there is no slack to pay for, and the point is rescaled instead.
+            room = v.high - v.beta if g < 0 else v.beta - v.low
+            gap += abs(g) * (room if room < math.inf else abs(v.beta))
+            if v.low < v.beta < v.high:
+                free_sum += g
+                free_count += 1
         objective -= v.target * v.beta
-    return up, down, gap, objective
+    if not s.tied:  # then the offset is 0, and no shift of the gradient is forgiven
+        up, down = max(up, 0.0), max(down, 0.0)
+    s.up, s.down, s.violation = up, down, max(up + down, 0.0)
+    s.gap, s.objective, s.free_sum, s.free_count = gap, objective, free_sum, free_count
+
+
+@compiled
+def _settle(F, variables, w, gradient, costs, scalars):
+    """The free variables share the miss. If they lack the room, the cheapest others join them."""
+    s, n = scalars[0], len(variables)
+    miss, lost, size = -s.total, 0.0, 0.0
+    for i in range(n):  # Kahan's sum
+        term = variables[i].beta - lost
+        lost = (miss + term - miss) - term
+        miss += term
+        size += abs(term)
+    need, noise, sign = abs(miss), 2 * EPS * size, math.copysign(1.0, -miss)
+    if s.tied and need > noise:
+        for i in range(n):
+            v = variables[i]
+            costs[i] = -math.inf if v.low < v.beta < v.high else sign * gradient[i]
+        level, room, tries = -math.inf, 0.0, 0
+        while True:
+            room, cheapest = 0.0, math.inf
+            for i in range(n):
+                v = variables[i]
+                own = min(v.high - v.beta if sign > 0 else v.beta - v.low, need)
+                if costs[i] <= level:
+                    room += own
+                elif own > 0:
+                    cheapest = min(cheapest, costs[i])
+            if room >= need - noise or level == math.inf:
+                break
+            tries += 1
+            level = cheapest if tries < 8 else math.inf
+        for i in range(n):
+            if costs[i] <= level:
+                v = variables[i]
+                bound = v.high if sign > 0 else v.low
+                own = abs(bound - v.beta)
+                share = min(own, need) * need / room
+                arrives = share >= own or (room <= need + noise and own <= need + noise)
+                v.beta = bound if arrives else v.beta + sign * share
+                s.offset -= v.lean * sign * share
+    s.miss = 0.0
+    for j in range(len(w)):
+        w[j] = 0
+    for i in range(n):
+        if variables[i].beta != 0:
+            add(F, variables[i], variables[i].beta, w)

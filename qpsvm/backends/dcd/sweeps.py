@@ -12,95 +12,116 @@ O'Donoghue and Candès (2015), "Adaptive restart for accelerated gradient scheme
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm import cost
 from qpsvm.backends.dcd.rows import add, dot, fetch, vectorised
-from qpsvm.backends.dcd.state import State
+from qpsvm.backends.dcd.state import State, record, survey
 from qpsvm.kernels.simd import compiled, prefetch
 
 _PENALTY = 0.02  # ρ, as a share of a row's curvature: more would tie the variables to each other
 _SHRINKING = 0.7  # a variable is set aside if held at its bound by this share of a typical violation
 _PLAIN_SWEEPS = 3  # before momentum begins; an easy problem is solved by then
 _MOST_MOMENTUM = 0.98
+_ROUND_GAIN = 15  # a round cuts the violation by this; more is wasted while the rest may upset it
+_ROUND_PASSES = 5  # or it ends after as much work as so many passes over all rows
+# A violation of tol can leave the primal objective far too high where the box is wide. So a run
+# goes on towards a relative gap of _GAP · tol, though never past a violation of _FINEST · tol.
+_GAP, _FINEST = 0.02, 0.1
 
-# What the sweeps remember. `far` is the gradient that sets a variable aside, `streak` counts the
-# sweeps since a restart, and `rise` is what the last extrapolation added to the objective.
-_NUMBERS = "offset", "miss", "last_miss", "rho", "least_rho", "far", "streak", "rise"
-_MEMORY = np.dtype([(name, float) for name in _NUMBERS] + [("steps", "i8"), ("seed", "u8")])
+_MEMORY = record(
+    "step_seconds work "  # the forecast for one step, and for all so far: the clock decides nothing
+    "rho last_miss "
+    "far "  # the gradient that sets a variable aside
+    "streak rise ",  # sweeps since a restart; what the last extrapolation added to the objective
+    "steps seed",
+)
 
 
 class Sweeps:
     """Moves a state by coordinate steps, and counts what they have cost."""
 
-    def __init__(self, state: State, step_seconds: float, unit: float) -> None:
-        self.state, self.step_seconds = state, step_seconds
-        self.work = 0.0  # in forecast seconds: the clock must not decide what is computed
-        self._memory = np.zeros(1, _MEMORY)
-        self._memory["far"] = np.inf
-        if state.total is not None:
-            # In a small box, a miss of a tenth of it must still move the offset by a whole unit.
-            rho = max(_PENALTY * state.mean_curvature, 10 * unit / (state.high - state.low).sum())
-            self._memory["rho"] = self._memory["least_rho"] = rho or 1.0
-        self._previous_w = np.empty_like(state.w)
-        self.restart()
+    def __init__(self, state: State, step_seconds: float) -> None:
+        self.state = state
+        memory = np.zeros(1, _MEMORY)
+        self.memory = memory[0]
+        self.memory["far"], self.memory["step_seconds"] = np.inf, step_seconds
+        self._arrays = np.empty(len(state.beta), int), np.empty(len(state.w)), memory
 
-    @property
-    def steps(self) -> int:
-        return int(self._memory["steps"][0])
+    def run(self, tol: float, ceiling: float, seconds: float) -> bool:
+        """Sweep until the active variables are within both `aim` and the ceiling, and say so.
 
-    def restart(self) -> None:
-        """Forget the momentum, as is due when something else has moved the state."""
-        self.state.variables["previous"] = self.state.beta
-        self._previous_w[:] = self.state.w
-        self._memory["streak"] = self._memory["rise"] = 0
+        After so many forecast seconds it returns False instead, with a fresh survey.
+        """
+        return bool(_rounds(*self.state.arrays, *self._arrays, tol, ceiling, seconds))
 
-    def run(self, goal: float, seconds: float) -> bool:
-        """Sweep until the active variables meet the goal, or so much work is done. Says which."""
-        state, memory = self.state, self._memory[0]
-        moving = state.beta != state.variables["previous"]
-        active = np.flatnonzero((state.pressure >= -memory["far"]) | moving)
-        memory["offset"], memory["miss"] = state.offset, state.miss
-        point = state.F, state.variables, active, state.w, self._previous_w, self._memory
-        rates = self.step_seconds, cost.MATRIX_ENTRY * (len(state.w) + 100)
-        reached, work = _sweeps(*point, state.total is not None, goal, seconds, *rates)
-        state.offset, state.miss = float(memory["offset"]), float(memory["miss"])
-        self.work += work
-        return bool(reached)
+
+@register_jitable
+def aim(s, tol):
+    """The violation at which, by the last survey, the gap is expected to be small enough."""
+    wanted = _GAP * tol / s["unit"] * abs(s["objective"])
+    if s["gap"] <= wanted:
+        return tol
+    return min(tol, max(_FINEST * tol, s["violation"] * wanted / s["gap"]))
 
 
 @compiled
-def _sweeps(F, variables, active, w, previous_w, memory, tied, goal, budget, per_step, per_sweep):
-    m, count, work = memory[0], len(active), 0.0
-    while True:
-        work += count * per_step + per_sweep
-        m.steps += count
-        for k in range(count - 1, 0, -1):  # Fisher–Yates, from a linear congruential generator
-            m.seed = m.seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            j = ((m.seed >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
-            active[k], active[j] = active[j], active[k]
-        count, moved, violation, gain = _sweep(F, variables, active, count, w, m, tied)
-        reached = not violation + abs(m.rho * m.miss) > goal
+def _rounds(
+    F, variables, w, gradient, pressure, scalars, active, previous_w, memory, tol, ceiling, seconds
+):
+    """Rounds of sweeps on the variables near to moving, each followed by a survey of all."""
+    s, m, n = scalars[0], memory[0], len(variables)
+    # In a small box, a miss of a tenth of it must still move the offset by a whole unit.
+    least_rho = s.tied * (max(_PENALTY * s.curvature, 10 * s.unit / s.box) or 1.0)
+    m.rho = max(m.rho, least_rho)
+    if not m.streak:  # there is no momentum, and something else may have moved the state
+        m.rise = 0
+        for i in range(n):
+            variables[i].previous = variables[i].beta
+        for j in range(len(w)):
+            previous_w[j] = w[j]
+    end = m.work + seconds
+    while m.work < end:
+        count = 0
+        for i in range(n):
+            active[count] = i
+            count += (pressure[i] >= -m.far) | (variables[i].beta != variables[i].previous)
+        fine, rough = min(aim(s, tol), ceiling), s.violation / _ROUND_GAIN
+        until = min(end, m.work + max(_ROUND_PASSES * n * m.step_seconds, m.work / 3))
+        reached = False
+        while m.work < until and not reached:
+            m.work += count * m.step_seconds + cost.MATRIX_ENTRY * (len(w) + 100)
+            m.steps += count
+            count, moved, violation, gain = _sweep(F, variables, active, count, w, s, m)
+            reached = not violation + abs(m.rho * s.miss) > max(fine, rough)
 
-        m.offset += m.rho * m.miss / 2
-        # With next to nothing moving, only the offset can close the miss, so it speeds up.
-        stuck = moved < 3 and m.miss * m.last_miss > 0.9 * m.last_miss**2
-        m.rho, m.last_miss = 2 * m.rho if stuck else max(m.least_rho, m.rho / 2), m.miss
+            s.offset += m.rho * s.miss / 2
+            # With next to nothing moving, only the offset can close the miss, so it speeds up.
+            stuck = moved < 3 and s.miss * m.last_miss > 0.9 * m.last_miss**2
+            m.rho, m.last_miss = 2 * m.rho if stuck else max(least_rho, m.rho / 2), s.miss
 
-        m.streak = 0 if reached or gain < m.rise else m.streak + 1
-        k = max(m.streak + 1 - _PLAIN_SWEEPS, 0)
-        momentum = min(k / (k + 3), _MOST_MOMENTUM)
-        _extrapolate(F, variables, active, count, w, previous_w, m, tied, momentum)
-        if reached or work > budget:
-            return reached, work
+            m.streak = 0 if reached or gain < m.rise else m.streak + 1
+            k = max(m.streak + 1 - _PLAIN_SWEEPS, 0)
+            momentum = min(k / (k + 3), _MOST_MOMENTUM)
+            _extrapolate(F, variables, active, count, w, previous_w, s, m, momentum)
+        if reached and not rough > fine:
+            return True
+        survey(F, variables, w, gradient, pressure, scalars)
+        m.work += n * m.step_seconds / 2
+    return False
 
 
 @vectorised
-def _sweep(F, variables, active, count, w, m, tied):
+def _sweep(F, variables, active, count, w, s, m):
     """Minimise along each of active[:count] in turn, and drop those that are far from moving.
 
     Returns how many stay and how many moved, the violation seen, and the objective's fall.
     """
-    offset, miss, rho, far = m.offset, m.miss, m.rho, m.far
+    for k in range(count - 1, 0, -1):  # Fisher–Yates, from a linear congruential generator
+        m.seed = m.seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = ((m.seed >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
+        active[k], active[j] = active[j], active[k]
+    offset, miss, tied, rho, far = s.offset, s.miss, s.tied, m.rho, m.far
     up = down = gain = squares = 0.0
     kept = moved = 0
     for k in range(count):
@@ -126,14 +147,14 @@ def _sweep(F, variables, active, count, w, m, tied):
             continue
         active[kept] = active[k]
         kept += 1
-    m.offset, m.miss = offset, miss
+    s.offset, s.miss = offset, miss
     if moved:
         m.far = _SHRINKING * math.sqrt(squares / moved)
     return kept, moved, up + down, gain
 
 
 @vectorised
-def _extrapolate(F, variables, active, count, w, previous_w, m, tied, momentum):
+def _extrapolate(F, variables, active, count, w, previous_w, s, m, momentum):
     """β += momentum · (β − previous), within the box. Only a row that is cut short is read."""
     change_of_w = previous_w
     for j in range(len(w)):
@@ -147,16 +168,16 @@ def _extrapolate(F, variables, active, count, w, previous_w, m, tied, momentum):
         if v.beta != wanted:
             add(F, v, v.beta - wanted, change_of_w)
             change = v.beta - v.previous
-        total += change * tied
+        total += change * s.tied
         lean += change * v.lean
         target += change * v.target
-    rise = m.offset * total - target + (m.miss + total / 2) * m.rho * total
-    rise -= (m.miss + total) * lean
+    rise = s.offset * total - target + (s.miss + total / 2) * m.rho * total
+    rise -= (s.miss + total) * lean
     for j in range(len(w)):
         change = change_of_w[j]
         rise += change * (w[j] + change / 2)
         previous_w[j] = w[j]
         w[j] += change
     m.rise = rise
-    m.miss += total
-    m.offset -= lean
+    s.miss += total
+    s.offset -= lean
