@@ -35,13 +35,13 @@ def coordinate_step(entries: float, dense: bool) -> float:
     return 2e-8 + entries * (4e-10 if dense else 1e-9)
 
 
-def newton_run(rows: int, entries: float, width: int) -> float:
-    """A whole run of the semismooth Newton method on rows with so many entries each.
+def newton_run(order: float, entries: float) -> float:
+    """A whole run of the semismooth Newton method, on systems of this order.
 
-    It has some 40 steps, and a row enters or leaves their matrix a few times per column.
+    It has some 40 steps, and builds their matrix a few times from rows with so many entries.
     """
-    step = PYTHON_ROUND + 4e-11 * width**3 + MATRIX_ENTRY * width**2
-    return 40 * step + 2e-10 * min(rows, 10 * width) * entries**2
+    step = PYTHON_ROUND + 2e-11 * order**3 + 3 * MATRIX_ENTRY * order**2
+    return 40 * step + MATRIX_ENTRY / 2 * order * entries * min(order, entries)
 
 
 def factorise_face(free: float, rank: float) -> float:

@@ -19,9 +19,11 @@ SOURCES = (
     "backends/dcd/rows.py",
     "backends/dcd/state.py",
     "backends/dcd/sweeps.py",
+    "backends/dcd/systems.py",
     "backends/smo/batch.py",
     "backends/smo/optimality.py",
     "backends/smo/pairs.py",
+    "cost.py",
     "kernels/loops.py",
     "kernels/simd.py",
 )

@@ -18,133 +18,91 @@ import math
 import numpy as np
 
 from qpsvm import clock
-from qpsvm.arrays import EPS, Array
-from qpsvm.backends.dcd.rows import add, dot, inner, vectorised
+from qpsvm.arrays import Array
+from qpsvm.backends.dcd.rows import combine, inner, products, vectorised
 from qpsvm.backends.dcd.state import State
+from qpsvm.backends.dcd.systems import Systems
 
 _MOST_STEPS = 60  # of Newton's method for one σ
+_FIELDS = "beta", "low", "high", "lean"
+_INNER = 1e-4  # of tol: the error at which Newton's method has converged
 _QUICK = 12  # so few steps show that σ can grow fast
-T=dict(s0=1,g1=10,g2=3,q=12,k=2,kd=4,v=0,sw=.7)
+T=dict(s0=1,g1=10,g2=3,q=12,k=2,kd=4,v=0,sw=.6)
 
 
 class Newton:
     """Moves a state by proximal steps."""
 
-    def __init__(self, state: State, deadline: float) -> None:
-        self.state, self.deadline, self.steps = state, deadline, 0
+    def __init__(self, state: State, row_entries: float, tol: float, deadline: float) -> None:
+        self.state, self.systems, self.deadline = state, Systems(state, row_entries), deadline
+        self.tol, self.moved = tol, 0.0  # the largest change of β in the last proximal step
+        self.steps = 0  # visits to a row
         # At first a variable of typical size is free over a unit of its gradient.
-        sizes = abs(state.beta[state.beta != 0])
-        unit, curvature = state.scalars["unit"], state.scalars["curvature"]
-        self.sigma = T['s0']*float(sizes.mean() / unit if len(sizes) else 1 / (curvature or 1))
+        sizes, s = abs(state.beta[state.beta != 0]), state.scalars
+        self.sigma = T['s0']*float(sizes.mean() / s["unit"] if len(sizes) else 1 / (s["curvature"] or 1))
 
     def run(self) -> bool:
-        """One proximal step on the variables nearest to moving. Says whether it was completed."""
-        state = self.state
-        count = T['k'] * np.count_nonzero(state.pressure >= 0) + T['kd'] * len(state.w) + 200
-        active = np.arange(len(state.beta))
+        """One proximal step on the variables nearest to moving. False if it is too large to take."""
+        pressure = self.state.pressure
+        moving = np.count_nonzero(pressure >= 0)
+        count = T['k'] * moving + T['kd'] * min(moving, len(self.state.w)) + 200
+        active = np.arange(len(pressure))
         if count < len(active):
-            active = np.flatnonzero(state.pressure >= np.partition(state.pressure, -count)[-count])
+            active = np.flatnonzero(pressure >= np.partition(pressure, -count)[-count])
         steps = self._proximal_step(active)
-        if T['v']: print('   newton',len(active),steps,self.sigma)
-        self.steps += (steps or _MOST_STEPS) * len(active)
+        if T['v']: print('   newton',len(active),steps,self.sigma,self.state.scalars['free_count'])
         if steps is None:
+            return False
+        if steps == _MOST_STEPS:
             self.sigma /= 10
-        else:
+        elif self.moved / self.sigma > self.tol / 100:  # or a larger σ would only add rounding
             self.sigma *= T['g1'] if steps <= T['q'] else T['g2']
-        return steps is not None
+        return True
 
     def _proximal_step(self, active: Array) -> int | None:
-        """Returns the number of Newton steps, or None if the state is left as it was."""
-        state, sigma, d = self.state, self.sigma, len(self.state.w)
-        F, rows, s = state.F, state.variables[active], state.scalars
-        beta, low, high = (rows[name].copy() for name in ("beta", "low", "high"))
-        unclipped = beta - sigma * (state.gradient[active] + rows["lean"] * s["miss"])
-        # The offset is one more entry of w, for a column of ones: of zeros, without an equality.
-        one = s["tied"]
-        point, residual = np.append(state.w, s["offset"]), np.append(np.zeros(d), s["miss"])
-        outer, factor = np.zeros((2, d + 1, d + 1))
-        sides, slopes = np.full(len(active), 2, np.int8), np.empty(len(active))
-        length = 0.0
+        """Returns the number of Newton steps. The state moves only if they have converged."""
+        state, sigma, s = self.state, self.sigma, self.state.scalars
+        rows = state.F, state.variables, active
+        beta, low, high, lean = (state.variables[name][active] for name in _FIELDS)
+        unclipped = beta - sigma * (state.gradient[active] + lean * s["miss"])
+        # In these vectors the offset, and its equation Σβ = total, follow w.
+        point = np.append(state.w, s["offset"])
+        residual = np.append(np.zeros(len(state.w)), s["miss"])
+        slopes, error = np.empty(len(active)), math.inf
+        was_free = np.zeros(len(active), bool)
         for steps in range(_MOST_STEPS):
-            moved = _follow(F, rows, one, unclipped, beta, sides, residual, outer)
-            if not moved and abs(length - 1) < 1e-3:  # a whole step within one linear piece
-                break
-            if clock.now() > self.deadline:
+            clipped = np.minimum(np.maximum(unclipped, low), high)
+            change, beta, free = clipped - beta, clipped, (unclipped > low) & (unclipped < high)
+            combine(*rows, change, residual)
+            residual[-1] += s["tied"] * change.sum()
+            same_piece = np.array_equal(free, was_free) and not change[~free].any()
+            # How far the gradient would move if w were computed from β. Within one linear piece a
+            # step removes all of that but its own rounding, which further steps may refine away.
+            last, error = error, math.sqrt(s["curvature"] * inner(residual, residual, len(state.w)))
+            error += s["curvature"] * abs(residual[-1])
+            if error <= _INNER * self.tol or (same_piece and not error < last / 2):
+                self.moved = abs(beta - state.beta[active]).max()
+                state.beta[active], state.w[:] = beta, point[:-1]
+                s["offset"], s["miss"] = point[-1], 0.0
+                return steps
+            step = self.systems.step(active[free], sigma, residual)
+            if step is None or clock.now() > self.deadline:
                 return None
-            direction = residual.copy()
-            _solve(outer, sigma, factor, direction)
-            _products(F, rows, direction, slopes)
-            length = _line_search(unclipped, low, high, beta, slopes, sigma, direction, residual)
+            products(*rows, step, slopes)
+            slopes += step[-1]
+            length = _line_search(unclipped, low, high, beta, slopes, sigma, step, residual)
             unclipped -= sigma * length * slopes
-            point += length * direction
-            residual[:d] -= length * direction[:d]
-        else:
-            return None
-        state.beta[active], state.w[:] = beta, point[:d]
-        s["offset"], s["miss"] = point[d], 0.0
-        return steps
+            point += length * step
+            residual[:-1] -= length * step[:-1]
+            was_free = free
+            self.steps += len(active)
+        return _MOST_STEPS
 
 
 @vectorised
-def _follow(F, rows, one, unclipped, beta, sides, residual, outer):
-    """Clip β anew, and update residual = (Fᵀβ − w, miss) and the free rows' outer = Σ FᵢFᵢᵀ.
-
-    `sides` are −1 or 1 at a bound and 0 between. Returns how many of them changed.
-    """
-    columns, values = F
-    d, moved = len(residual) - 1, 0
-    for i in range(len(rows)):
-        v = rows[i]
-        new = min(max(unclipped[i], v.low), v.high)
-        if new != beta[i]:
-            add(F, v, new - beta[i], residual)
-            residual[d] += one * (new - beta[i])
-            beta[i] = new
-        side = -1 if new == v.low else int(new == v.high)
-        sign = (side == 0) - (sides[i] == 0)
-        moved += side != sides[i]
-        sides[i] = side
-        if sign:
-            for k in range(v.start, v.stop):
-                if len(columns):
-                    add(F, v, sign * values[k], outer[columns[k]])
-                else:  # only the lower triangle is read
-                    line, factor = outer[k - v.start], sign * values[k]
-                    for j in range(k - v.start + np.uint64(1)):
-                        line[j] += factor * values[v.start + j]
-            add(F, v, sign * one, outer[d])
-            outer[d, d] += sign * one
-    return moved
-
-
-@vectorised
-def _solve(outer, sigma, L, x):
-    """Overwrite x with (I + σ·outer)⁻¹x by Cholesky's method. The offset has no share in I."""
-    d = len(x) - 1
-    for i in range(d + 1):
-        row = L[i]
-        for j in range(i):
-            row[j] = (sigma * outer[i, j] - inner(row[:j], L[j])) / L[j, j]
-        diagonal = sigma * outer[i, i] + 1 if i < d else sigma * max(outer[d, d], 1.0)
-        row[i] = math.sqrt(max(diagonal - inner(row[:i], row), 16 * EPS * abs(diagonal)))
-        x[i] = (x[i] - inner(row[:i], x)) / row[i]
-    for i in range(d, -1, -1):
-        x[i] /= L[i, i]
-        for j in range(i):
-            x[j] -= x[i] * L[i, j]
-
-
-@vectorised
-def _products(F, rows, direction, slopes):
-    """How fast each gradient entry changes along a direction of w and the offset."""
-    for i in range(len(rows)):
-        slopes[i] = dot(F, rows[i], direction) + direction[-1]
-
-
-@vectorised
-def _line_search(unclipped, low, high, beta, slopes, sigma, direction, residual):
+def _line_search(unclipped, low, high, beta, slopes, sigma, step, residual):
     """The length at which the convex function stops falling, by Newton's method in a bracket."""
-    fall, squared = inner(direction, residual), inner(direction[:-1], direction)
+    fall, squared = inner(step, residual, len(step)), inner(step, step, len(step) - 1)
     length, short, long = 1.0, 0.0, math.inf
     for _ in range(60):
         derivative, curvature = length * squared - fall, squared

@@ -148,9 +148,32 @@ def fetch(F, row):
 
 
 @inlined
-def inner(a, b):
-    """a·b over the length of a. BLAS would give other bits with other numbers of threads."""
+def inner(a, b, length):
+    """a[:length]·b[:length]. BLAS would give other bits with other numbers of threads."""
     total = 0.0
-    for k in range(len(a)):
+    for k in range(length):
         total += a[k] * b[k]
     return total
+
+
+@inlined
+def squared_norm(F, row):
+    values, total = F[1], 0.0
+    for k in range(row.start, row.stop):
+        total += values[k] * values[k]
+    return total
+
+
+@vectorised
+def products(F, rows, which, w, out):
+    """out = F[which] @ w."""
+    for k in range(len(which)):
+        out[k] = dot(F, rows[which[k]], w)
+
+
+@vectorised
+def combine(F, rows, which, coef, w):
+    """w += coef @ F[which]."""
+    for k in range(len(which)):
+        if coef[k] != 0:
+            add(F, rows[which[k]], coef[k], w)

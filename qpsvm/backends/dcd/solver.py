@@ -15,14 +15,13 @@ from qpsvm.backends.dcd.newton import Newton, T
 from qpsvm.backends.dcd.rows import Rows
 from qpsvm.backends.dcd.state import State
 from qpsvm.backends.dcd.sweeps import Sweeps, aim
+from qpsvm.backends.dcd.systems import LARGEST_ORDER
 from qpsvm.backends.protocol import Settings
-from qpsvm.backends.smo.optimality import threshold
 
 STALLED = "rounding keeps the violation above tol"
 CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
-_WIDEST_NEWTON = 1500  # columns; one factorisation must not hold up Ctrl-C
-_LONGEST_TURN = 0.1  # forecast seconds, for the same reason
-_IDLE_TURNS = 12  # proximal steps, or failed checks, that do not halve the violation
+_LONGEST_TURN = 0.1  # forecast seconds in compiled code, during which Ctrl-C must wait
+_IDLE_TURNS = 18  # proximal steps, or failed checks, that do not halve the violation
 _IDLE_PASSES = 20_000  # as much work in sweeps, counted in passes over all rows
 
 
@@ -50,11 +49,10 @@ def minimise(
         if settings.start is not None and settings.start.any():
             state.start_at(settings.start)
         solver = _Solver(state, rows, settings)
-        shortfall, s = solver.solve(), state.scalars
-        shift = threshold(s["free_sum"], s["free_count"], s["up"], s["down"])
-        b, gradient = s["tied"] * (s["offset"] + shift), state.gradient - s["offset"]
+        shortfall = solver.solve()
+        b, gradient = state.multiplier(), state.gradient - state.scalars["offset"]
     w = state.w if columns is None else np.bincount(columns, state.w, width)
-    return End(state.beta.copy(), w, gradient, float(b), solver.steps, shortfall)
+    return End(state.beta.copy(), w, gradient, b, solver.steps, shortfall)
 
 
 class _Solver:
@@ -64,18 +62,16 @@ class _Solver:
         self.state, self.tol, n = state, float(settings.tol), len(state.beta)
         self.deadline = clock.now() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
-        self.step_seconds = cost.coordinate_step(rows.entries / n, rows.dense)
+        self.row_entries = rows.entries / n
+        self.step_seconds = cost.coordinate_step(self.row_entries, rows.dense)
         self.pass_seconds = n * self.step_seconds
         self.sweeps = Sweeps(state, self.step_seconds)
         self.newton: Newton | None = None
-        self.newton_due = np.inf  # in the sweeps' forecast seconds
-        if rows.width <= _WIDEST_NEWTON:
-            forecast = cost.newton_run(n, rows.entries / n, rows.width)
-            self.newton_due = T['sw']*(forecast + 5 * self.pass_seconds)
+        self.newton_steps, self.newton_barred_until = 0, 0.0
 
     @property
     def steps(self) -> int:
-        return int(self.sweeps.memory["steps"]) + (self.newton.steps if self.newton else 0)
+        return int(self.sweeps.memory["steps"]) + self.newton_steps
 
     def solve(self) -> str:
         """Run to the end. Returns why it fell short of tol, or "" if it did not."""
@@ -83,15 +79,15 @@ class _Solver:
         ceiling = 0.8 * self.tol  # on the sweeps' aim; it falls each time that was not enough
         least, idle_turns, work_at_least = np.inf, 0, 0.0
         while True:
-            settled = self._turn(ceiling)
+            settled = self._turn(ceiling, stuck=idle_turns > _IDLE_TURNS / 3)
             violation, work = s["violation"], self.sweeps.memory["work"]
             if T['v']: print(f"{violation:.1e} {settled} work {work:.4f} steps {self.steps} gap {s['gap']/abs(s['objective']):.1e} obj {s['objective']} miss {s['miss']:.1e}")
             if not math.isfinite(s["objective"]):
-                return "the objective falls without bound, or overflows"
+                return self._give_up("the objective falls without bound, or overflows")
             if settled and violation <= min(self.tol, 1.5 * aim(s, self.tol)):
                 return ""
             if settled:
-                ceiling = max(0.7 * min(ceiling, aim(s, self.tol)), self.tol / 100)
+                ceiling = max(0.5 * min(ceiling, aim(s, self.tol)), self.tol * 1e-6)
             if violation < least / 2:
                 least, idle_turns, work_at_least = violation, 0, work
             elif self.newton or settled:
@@ -105,23 +101,36 @@ class _Solver:
                 return self._give_up(STALLED)
             if work - work_at_least > _IDLE_PASSES * (self.pass_seconds + cost.PYTHON_ROUND):
                 return self._give_up(CRAWLING)
-            if self.newton is None and work >= self.newton_due:
-                self.newton = Newton(self.state, self.deadline)
             if clock.now() > reported + 1:
                 reported = clock.now()
                 message = f"DCD: {self.steps:,} steps, violation {violation:.1e}"
                 logging.getLogger("qpsvm").info(message)
 
-    def _turn(self, ceiling: float) -> bool:
+    def _newton_due(self) -> float:
+        """The sweeps' work at which Newton steps take over, for the variables that are free now."""
+        order = min(len(self.state.w), self.state.scalars["free_count"])
+        if order > LARGEST_ORDER:
+            return math.inf
+        forecast = cost.newton_run(order, self.row_entries) + 5 * self.pass_seconds
+        return max(T['sw'] * forecast, self.newton_barred_until)
+
+    def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""
+        work = self.sweeps.memory["work"]
+        if not self.newton and (stuck or work >= self._newton_due()):
+            self.newton = Newton(self.state, self.row_entries, self.tol, self.deadline)
         if self.newton:
-            completed = self.newton.run()
+            before, taken = self.newton.steps, self.newton.run()
+            self.newton_steps += self.newton.steps - before
+            self.sweeps.memory["streak"] = 0
+            if not taken:
+                self.newton, self.newton_barred_until = None, 4 * work
             self.state.survey()
-            near = completed and self.state.scalars["violation"] <= self.tol
+            near = self.state.scalars["violation"] <= self.tol
         else:
             seconds = min(
                 max(_LONGEST_TURN, 2 * self.pass_seconds),
-                max(self.newton_due - self.sweeps.memory["work"], self.pass_seconds),
+                max(work / 2, 10 * self.pass_seconds, 20 * cost.PYTHON_ROUND),
                 (self.max_steps - self.steps) * self.step_seconds,
             )
             near = self.sweeps.run(self.tol, ceiling, seconds)

@@ -18,12 +18,15 @@ and a step δ on βᵢ takes leanᵢ · δ from the offset. At miss = 0 that is 
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.arrays import EPS, Array, frozen
-from qpsvm.backends.dcd.rows import Rows, add, dot, inner, vectorised
+from qpsvm.backends.dcd.rows import Rows, add, dot, inner, squared_norm, vectorised
+from qpsvm.backends.smo.optimality import threshold
 from qpsvm.kernels.simd import compiled
 
 _MEAN_SAMPLE = 256  # rows; a rough mean serves as well as the true one
+_FAR = 100  # times the typical squared length: such a row is left out of the mean
 
 
 def record(numbers: str, counts: str = "") -> np.dtype:
@@ -64,13 +67,16 @@ class State:
 
     def start_at(self, beta: Array) -> None:
         """Take over a point, with the offset that suits it."""
-        low, high = self.variables["low"], self.variables["high"]
-        self.beta[:] = np.clip(beta, low, high)
+        self.beta[:] = np.clip(beta, self.variables["low"], self.variables["high"])
         self.settle()
-        free = (self.beta > low) & (self.beta < high)
-        if self.scalars["tied"] and free.any():
-            self.scalars["offset"] -= np.median(self.gradient[free])
-            self.survey()
+        self.scalars["offset"] = self.multiplier()
+        self.survey()
+
+    def multiplier(self) -> float:
+        """The equality's multiplier at a settled point, by the same rule as SMO's."""
+        s = self.scalars
+        shift = threshold(s["free_sum"], s["free_count"], s["up"], s["down"])
+        return float(s["offset"] + shift) if s["tied"] else 0.0
 
     def survey(self) -> None:
         """Compute the whole gradient, and how far the point is from optimal."""
@@ -78,7 +84,9 @@ class State:
 
     def settle(self) -> None:
         """Meet the equality, clear w of the rounding that its updates have gathered, and survey."""
-        _settle(*self.arrays)
+        if not _settle(*self.arrays, False):
+            self.survey()
+            _settle(*self.arrays, True)
         self.survey()
 
 
@@ -91,26 +99,36 @@ def _begin(F, variables, mean, scalars, starts, stops, target, low, high):
         v = variables[i]
         v.start, v.stop, v.target, v.low, v.high = starts[i], stops[i], target[i], low[i], high[i]
         s.unit, s.box = max(s.unit, abs(v.target)), s.box + v.high - v.low
+    logs = count = 0.0
     for i in range(0, n, stride):
-        add(F, variables[i], s.tied / ((n - 1) // stride + 1), mean)
-    values, half = F[1], inner(mean, mean) / 2
+        v = variables[i]
+        v.curvature = squared_norm(F, v)
+        if v.curvature > 0:
+            logs, count = logs + math.log(v.curvature), count + 1
+    # One far row must not draw the mean away from all the others.
+    far = _FAR * math.exp(logs / max(count, 1.0))
+    for i in range(0, n, stride):
+        if variables[i].curvature < far:
+            add(F, variables[i], s.tied / ((n - 1) // stride + 1), mean)
+    half, leaning = inner(mean, mean, len(mean)) / 2, 0.0
     for i in range(n):
-        v, squared = variables[i], 0.0
-        for k in range(v.start, v.stop):
-            squared += values[k] * values[k]
+        v = variables[i]
+        squared = squared_norm(F, v)
         v.lean = dot(F, v, mean) - half
         v.curvature = max(squared - 2 * v.lean, EPS * squared)  # ‖Fᵢ − μ‖²
-        s.curvature += v.curvature / n
+        s.curvature += min(v.curvature, far) / n
+        leaning += abs(v.lean - half) / n
     for j in range(len(mean)):
         mean[j] = 0
-    s.unit = s.unit or s.curvature * abs(s.total) / 16 or 1.0  # one class has no target
+    # One class has no target. Its w is about total · μ, or less where the rows surround 0.
+    s.unit = s.unit + abs(s.total) * leaning or 1.0
     s.miss, s.violation, s.gap = -s.total, 2 * s.unit, math.inf
 
 
 @vectorised
 def survey(F, variables, w, gradient, pressure, scalars):
     s = scalars[0]
-    offset, miss, objective = s.offset, s.miss, inner(w, w) / 2
+    offset, miss, objective = s.offset, s.miss, inner(w, w, len(w)) / 2
     up = down = -math.inf
     gap = free_sum = free_count = 0.0
     for i in range(len(variables)):
@@ -134,9 +152,18 @@ def survey(F, variables, w, gradient, pressure, scalars):
     s.gap, s.objective, s.free_sum, s.free_count = gap, objective, free_sum, free_count
 
 
+@register_jitable
+def _gentleness(v, s):
+    """Up to 1, and less for a long row, whose move would upset the gradient more."""
+    return s.curvature / v.curvature if v.curvature > s.curvature else 1.0
+
+
 @compiled
-def _settle(F, variables, w, gradient, costs, scalars):
-    """The free variables share the miss. If they lack the room, the cheapest others join them."""
+def _settle(F, variables, w, gradient, costs, scalars, surveyed):
+    """The free variables share the miss. If they lack the room, the cheapest others join them.
+
+    That takes a fresh gradient: if it is not `surveyed`, nothing is done, and False is returned.
+    """
     s, n = scalars[0], len(variables)
     miss, lost, size = -s.total, 0.0, 0.0
     for i in range(n):  # Kahan's sum
@@ -149,26 +176,29 @@ def _settle(F, variables, w, gradient, costs, scalars):
         for i in range(n):
             v = variables[i]
             costs[i] = -math.inf if v.low < v.beta < v.high else sign * gradient[i]
-        level, room, tries = -math.inf, 0.0, 0
+        level, least = -math.inf, math.inf
         while True:
-            room, cheapest = 0.0, math.inf
+            room, gentle, cheapest = 0.0, 0.0, math.inf
             for i in range(n):
                 v = variables[i]
                 own = min(v.high - v.beta if sign > 0 else v.beta - v.low, need)
                 if costs[i] <= level:
-                    room += own
+                    room, gentle = room + own, gentle + own * _gentleness(v, s)
                 elif own > 0:
                     cheapest = min(cheapest, costs[i])
             if room >= need - noise or level == math.inf:
                 break
-            tries += 1
-            level = cheapest if tries < 8 else math.inf
+            if not surveyed:
+                return False
+            least = min(least, cheapest)
+            level = 2 * cheapest - least if cheapest < math.inf else math.inf
         for i in range(n):
             if costs[i] <= level:
                 v = variables[i]
                 bound = v.high if sign > 0 else v.low
                 own = abs(bound - v.beta)
-                share = min(own, need) * need / room
+                part = _gentleness(v, s) / gentle if gentle > need + noise else 1 / room
+                share = min(own, need) * need * part
                 arrives = share >= own or (room <= need + noise and own <= need + noise)
                 v.beta = bound if arrives else v.beta + sign * share
                 s.offset -= v.lean * sign * share
@@ -178,3 +208,4 @@ def _settle(F, variables, w, gradient, costs, scalars):
     for i in range(n):
         if variables[i].beta != 0:
             add(F, variables[i], variables[i].beta, w)
+    return True

@@ -104,6 +104,8 @@ def _rounds(
             k = max(m.streak + 1 - _PLAIN_SWEEPS, 0)
             momentum = min(k / (k + 3), _MOST_MOMENTUM)
             _extrapolate(F, variables, active, count, w, previous_w, s, m, momentum)
+            if stuck and not abs(m.rho * s.miss) < m.far:  # it has reached those set aside
+                break
         if reached and not rough > fine:
             return True
         survey(F, variables, w, gradient, pressure, scalars)
