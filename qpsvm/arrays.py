@@ -94,6 +94,25 @@ def entry_noise(K: Array) -> float:
     return 8 * EPS if short.all() else 2.0**-22
 
 
+def nonzeros(vector: Array) -> tuple[Array, Array]:
+    """The places and the values of a vector's non-zeros."""
+    places = np.flatnonzero(vector != 0)
+    return places, vector[places]
+
+
+def stacked(rows: Iterable[tuple[Array, Array]], width: int) -> Points:
+    """The sparse matrix whose rows have these `nonzeros`. scipy's own ways take far longer."""
+    places, values = zip(*rows, strict=True)
+    ends = np.cumsum([0, *map(len, places)])
+    parts = np.concatenate(values), np.concatenate(places), ends
+    return sparse.csr_matrix(parts, (len(places), width))
+
+
+def mostly_unused(X: Points) -> bool:
+    """Whether vectors of X's width would take far more memory than X does."""
+    return bool(sparse.issparse(X) and X.shape[1] > max(100_000, 10 * X.nnz))
+
+
 def used_columns(X: Points, spare: int = 0) -> tuple[Array, Points]:
     """The columns in which a sparse X has entries, and X with only those and `spare` empty ones."""
     columns, places = np.unique(X.indices, return_inverse=True)

@@ -35,12 +35,12 @@ def coordinate_step(entries: float, dense: bool) -> float:
     return 2e-8 + entries * (4e-10 if dense else 1e-9)
 
 
-def newton_run(order: float, entries: float) -> float:
+def newton_run(order: float, entries: float, width: int) -> float:
     """A whole run of the semismooth Newton method, on systems of this order.
 
     It has some 40 steps, and builds their matrix a few times from rows with so many entries.
     """
-    step = PYTHON_ROUND + 2e-11 * order**3 + 3 * MATRIX_ENTRY * order**2
+    step = PYTHON_ROUND + 2e-11 * order**3 + 3 * MATRIX_ENTRY * (order**2 + width)
     return 40 * step + MATRIX_ENTRY / 2 * order * entries * min(order, entries)
 
 

@@ -8,7 +8,17 @@ from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.smo import SMO
 from qpsvm.errors import InputError
 
-__all__ = ["BUILT_IN", "OURS", "Answer", "Backend", "Claim", "Cost", "Settings", "get", "register_backend"]
+__all__ = [
+    "BUILT_IN",
+    "OURS",
+    "Answer",
+    "Backend",
+    "Claim",
+    "Cost",
+    "Settings",
+    "get",
+    "register_backend",
+]
 
 _REGISTERED: dict[str, Backend] = {b.name: b for b in (CVXOPT(), OSQP(), CVXPY(), SMO(), DCD())}
 OURS = tuple(_REGISTERED)

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from qpsvm.arrays import Array, Points, dense, positive, scale_gamma
+from qpsvm.arrays import Array, Points, dense, nonzeros, positive, scale_gamma, stacked
 from qpsvm.check.certificate import Candidate, Certificate, certify
 from qpsvm.check.convexity import require_convex
 from qpsvm.errors import InputError
@@ -187,7 +187,9 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         self.kernel_, self.shape_fit_, self.support_ = kernel, X.shape, support.astype(np.int32)
         vectors, self._centres = kept_points(kernel, X, support)
         self.support_vectors_ = np.empty((0, 0)) if self._pairwise() else like_X(vectors)
-        self.dual_coef_, self.intercept_ = like_X(dual_coef), b
+        self.dual_coef_, self.intercept_ = dual_coef, b
+        if sparse.issparse(X):
+            self.dual_coef_ = stacked(map(nonzeros, dual_coef), len(support))
         self.__dict__.pop("coef_", None)
         if w is not None:
             self.coef_ = like_X(w)

@@ -1,10 +1,12 @@
 """Classification: one machine for two classes, and one for each pair of more."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
@@ -19,6 +21,7 @@ from qpsvm.estimators.base import Machine, Training, input_errors, targets
 from qpsvm.estimators.calibration import class_scores, fitted_slopes, log_probabilities
 from qpsvm.formulations.family import FAMILY
 from qpsvm.kernels import Kernel, KernelLike
+from qpsvm.kernels.vector import VectorKernel
 from qpsvm.model import Task
 from qpsvm.model.model import pairwise
 from qpsvm.model.tasks import decide, lead, votes
@@ -74,9 +77,11 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         X, weights, kernel = self._prepare(X, sample_weight)
         y, counted = targets(y, X.shape[0]), weights > 0
         with input_errors():
-            if y.dtype.kind not in "biuU":
+            whole = y.dtype.kind == "f" and (y == np.rint(y)).all()
+            if not whole and y.dtype.kind not in "biuU":
                 check_classification_targets(y)
-            classes, labels = np.unique(y[counted], return_inverse=True)
+            classes = np.unique(y[counted])
+            labels = classes.searchsorted(y[counted])
             factors = np.ones(len(classes))
             if self.class_weight == "balanced":  # scikit-learn 1.6 would ignore the sample weights
                 totals = np.bincount(labels, weights[counted])
@@ -102,22 +107,34 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         self, X: Points, classes: Array, codes: Array, weights: Array, kernel: Kernel
     ) -> None:
         """`codes` number the classes from 0; rows with −1 are left out."""
-        # The copy keeps the certificate true if the caller changes X later.
-        pairs = Pairs(Dataset(X.copy(), codes), kernel, self.C, weights, codes)
+        pairs = Pairs(Dataset(X, codes), kernel, self.C, weights, codes)
         options = self._options(len(pairs.rows), len(pairs.points), pairs.C)
         machines = pairs.solve(self.backend, options)
+        support, dual_coef, b, w = pairs.as_libsvm(machines)
+        self.classes_, self.n_iter_ = classes, machines.iterations.astype(np.int32)
+        self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
+        self._keep(X, kernel, support, dual_coef, b, w, machines.runs)
+        points, C, machines = self._private_copy(X), pairs.C, replace(machines, runs=())
 
         def answers() -> Iterator[Candidate]:
+            pairs = Pairs(Dataset(points(), codes), kernel, C, weights, codes)
             for p in range(pairs.count):
                 w = None if machines.w is None else dense(machines.w[[p]])[0]
                 answer = Candidate.of(pairs.problem(p), machines.alpha[pairs.span(p)], 0.0, w)
                 yield answer.with_offset(machines.b[p] + answer.shift)
 
-        support, dual_coef, b, w = pairs.as_libsvm(machines)
-        self.classes_, self.n_iter_ = classes, machines.iterations.astype(np.int32)
-        self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
-        self._training = Training(answers, machines.alpha, options.tol, pairs.C)
-        self._keep(X, kernel, support, dual_coef, b, w, machines.runs)
+        self._training = Training(answers, machines.alpha, options.tol, C)
+
+    def _private_copy(self, X: Points) -> Callable[[], Points]:
+        """What gives X back, so that the certificate stays true if the caller changes X later."""
+        support, vectors = self.support_, self.support_vectors_
+        if not isinstance(self.kernel_, VectorKernel) or 2 * vectors.size < X.size + 10**5:
+            copy = X.copy()
+            return lambda: copy
+        # Most rows have just been copied, as the support vectors.
+        others = np.delete(np.arange(X.shape[0]), support)
+        parts, stack = [vectors, X[others]], sparse.vstack if sparse.issparse(X) else np.vstack
+        return lambda: stack(parts)[np.argsort(np.concatenate([support, others]))]
 
     def _meaning(self, dual_coef: Array) -> tuple[Task, Array, Any]:
         if len(self.classes_) == 2:

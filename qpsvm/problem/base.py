@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from qpsvm.arrays import (
     Array,
@@ -17,6 +16,7 @@ from qpsvm.arrays import (
     entry_noise,
     frozen,
     median_row,
+    mostly_unused,
     positive,
     shifted,
     used_columns,
@@ -75,7 +75,7 @@ class Problem:
         for name, default in ("C", C), ("target", 1.0), ("softness", 0.0):
             parts[name] = frozen(np.full(m, parts.get(name, default), dtype=float))
         parts["c"] = frozen(np.full(parts["E"].shape[1], parts.get("c", 0.0), dtype=float))
-        if "X" not in given and isinstance(kernel, VectorKernel) and _mostly_unused(data.X):
+        if "X" not in given and isinstance(kernel, VectorKernel) and mostly_unused(data.X):
             columns, X = used_columns(data.X, spare=1)
             parts |= {"X": X, "columns": columns, "uses_features": False}
         if "task" not in parts:
@@ -225,11 +225,6 @@ class Problem:
         C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
         model = self.model or ("hard margin" if self.hard else f"soft margin, {C}")
         return f"{data.name}: {size}; {model}; K(x, z) = {self.kernel}"
-
-
-def _mostly_unused(X: Points) -> bool:
-    """Whether vectors of X's width would take far more memory than X does."""
-    return bool(sparse.issparse(X) and X.shape[1] > max(100_000, 10 * X.nnz))
 
 
 def prices(C: Any, weights: ArrayLike | None, n: int) -> Array:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from qpsvm import backends, cost
 from qpsvm.backends import Backend
+from qpsvm.backends.dcd import DCD
 from qpsvm.backends.smo import SMO
 from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
+from qpsvm.qp import QP
 from qpsvm.solving.options import Options
 
-LEAST_DCD_ROWS = 300
+_LEAST_DCD_ROWS = 300  # up to this, SMO stores P and is done in a millisecond
 _MOST_PRIMAL_FEATURES = 2000  # an interior-point step factorises a matrix of this order
 _LEAST_PRIMAL_ROWS = 600  # below this SMO is done before CVXOPT has set up
 _FINE = 1e-5  # below this tol, SMO's last digits cost more than an interior point's
@@ -33,6 +35,11 @@ def choices(
         yield formulations[0 if primal else -1], chosen, its_options
 
 
+def suits_dcd(dual: QP) -> bool:
+    """Whether "auto" begins with DCD on this dual."""
+    return dual.n > _LEAST_DCD_ROWS and DCD().accepts(dual)
+
+
 def _likeliest(problem: Problem, options: Options) -> Iterator[tuple[Backend, Options]]:
     """The backends that "auto" tries, the fastest first."""
     smo, cvxopt = SMO(options.cache_size), backends.get("cvxopt")
@@ -44,8 +51,8 @@ def _likeliest(problem: Problem, options: Options) -> Iterator[tuple[Backend, Op
     if options.max_iterations is not None:  # they count SMO's pair steps
         yield smo, options
         return
-    if problem.kernel.is_linear and n > LEAST_DCD_ROWS and not problem.softness.any():
-        yield backends.get("dcd"), options
+    if problem.kernel.is_linear and suits_dcd(problem.dual):
+        yield DCD(), options
     tall = problem.kernel.is_linear and 2 * d < n and d <= _MOST_PRIMAL_FEATURES
     if tall and options.tol < _FINE and 10 * d <= n:
         yield cvxopt, options

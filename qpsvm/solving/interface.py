@@ -17,7 +17,7 @@ from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
 from qpsvm.qp import QP
 from qpsvm.solution import Solution, Status
-from qpsvm.solving.choice import choices
+from qpsvm.solving.choice import choices, suits_dcd
 from qpsvm.solving.finish import proven, sharpened
 from qpsvm.solving.general import QPSolution, require_well_formed, solve_qp
 from qpsvm.solving.options import Options
@@ -47,8 +47,8 @@ def solve(  # type: ignore[misc]
 ) -> Solution | QPSolution:
     """Solve a formulation, or any convex QP, and certify the answer.
 
-    backend: "cvxopt", "osqp", "cvxpy", "cvxpy:NAME", "smo", a Backend, or "auto": the fastest
-        that suits, and another if that one falls short.
+    backend: "cvxopt", "osqp", "cvxpy", "cvxpy:NAME", "smo", "dcd", a Backend, or "auto": the
+        fastest that suits, and another if that one falls short.
     tol: the largest KKT violation that is certified, in margin units. By default 1e-8, and 1e-3
         without repair.
     time_limit, memory_limit: seconds and GB. A hopeless run raises TooLarge before it starts; one
@@ -124,7 +124,7 @@ def _warm_start(qp: QP, backend: str | Backend, start: ArrayLike) -> tuple[Backe
     if not (abs(point) < 1e100).all():
         raise InputError("`start` has NaN or infinity. Pass a feasible point.")
     if backend == "auto":
-        backend = "smo" if backends.get("smo").accepts(qp) else "osqp"
+        backend = "dcd" if suits_dcd(qp) else "smo" if backends.get("smo").accepts(qp) else "osqp"
     if not (chosen := backends.get(backend)).warm_starts:
         raise InputError(f"{chosen.name} cannot begin from `start`. Use smo or osqp, or drop it.")
     return chosen, point

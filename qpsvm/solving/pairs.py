@@ -1,5 +1,6 @@
 """One against one: the two-class problem of every pair of classes, and the model that votes."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm import backends
-from qpsvm.arrays import Array, dense, positive
+from qpsvm import backends, cost
+from qpsvm.arrays import Array, Points, dense, mostly_unused, nonzeros, positive, stacked
 from qpsvm.backends import Backend, Settings
 from qpsvm.datasets import Dataset
 from qpsvm.errors import NotSeparable
@@ -30,6 +31,7 @@ from qpsvm.solving.options import Options, log
 # share the Gram matrix.
 _SMALL_PAIR = 300
 _LARGE_PAIR = 3000  # from here on, a pair keeps all cores busy by itself
+_FAR_ENTRY = 1e3  # margins on uncentred rows lose about 1e-16 · Σα times its square
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class Pairs:
         own, place = codes[self.rows, None], np.arange(self.k - 1)
         rival = place + (place >= own)
         pair = pair_number(self.k, own, rival).ravel()
-        self.order = pair.argsort(kind="stable")
+        self.order = pair.astype(np.min_scalar_type(self.count)).argsort(kind="stable")  # by radix
         self.points = self.rows[self.order // (self.k - 1)]
         self.sign = np.where(own > rival, 1.0, -1.0).ravel()[self.order]
         self.ends = pair[self.order].searchsorted(np.arange(self.count + 1))
@@ -112,17 +114,11 @@ class Pairs:
         by_smo = backend == "auto" or backends.get(backend).exact_zeros
         compiled = isinstance(self.kernel, VectorKernel)
         room = 8 * n**2 <= options.cache_size * 2**20  # for the whole Gram matrix
-        small = room and largest <= _SMALL_PAIR * min(self.count, 2) and np.isfinite(self.C)
-        machines, converged = None, False
-        if compiled and np.isfinite(self.C) and not options.check and options.max_iterations is None:
-            solver = backend if backend == "auto" else backends.get(backend).solver
-            if small and solver in ("auto", "smo"):
-                machines, converged = self._in_one_batch(options.aim or options.tol)
-            elif self.kernel.is_linear and solver == "auto":
-                machines, converged = self._on_shared_rows(options)
-        if machines and converged:
-            return machines
-        options = replace(options, start=machines.alpha) if machines else options
+        if compiled and not options.check and options.max_iterations is None and self.C < np.inf:
+            machines, converged = self._unstated(backend, options, room)
+            if machines and converged:
+                return machines
+            options = replace(options, start=machines.alpha) if machines else options
         dear = not (compiled or isinstance(self.kernel, Precomputed))
         gram = self.kernel(self.data.X) if dear and room and self.count > 1 else None
 
@@ -164,34 +160,52 @@ class Pairs:
         bound = self.sign * self.C * (1 if self.weights is None else self.weights[self.points])
         return np.minimum(bound, 0), np.maximum(bound, 0)
 
-    def _on_shared_rows(self, options: Options) -> tuple[Machines | None, bool]:
-        """All pairs by DCD, on X as it lies in memory, and whether all of them met tol.
+    def _unstated(
+        self, backend: str | Backend, options: Options, room: bool
+    ) -> tuple[Machines | None, bool]:
+        """All pairs without stating their problems, where that suits, and whether all met tol.
 
-        Stating a pair's problem copies, checks and centres its rows, which can take longer than
-        solving it.
+        Stating one copies, checks and centres its rows, which can take longer than solving it.
         """
+        X, name = self.data.X, "auto" if backend == "auto" else backends.get(backend).solver
+        small = room and np.diff(self.ends).max() <= _SMALL_PAIR * min(self.count, 2)
+        if name == "auto" and self.kernel.is_linear:
+            n = X.shape[0]
+            gram_seconds = n * n * (cost.MATRIX_ENTRY + 2 * cost.kernel_entry(X.size / n))
+            small = small and (bool(options.aim) or gram_seconds < self.count * cost.PYTHON_ROUND)
+            if not small and _needs_no_restating(X):
+                return self._on_shared_rows(options)
+        if small and name in ("auto", "smo"):
+            return self._in_one_batch(options.aim or options.tol)
+        return None, False
+
+    def _on_shared_rows(self, options: Options) -> tuple[Machines | None, bool]:
+        """All pairs by DCD, on X as it lies in memory."""
         from qpsvm.backends.dcd.rows import Rows
         from qpsvm.backends.dcd.solver import minimise
 
         X, (low, high) = self.data.X, self._box()
-        rows = Rows.of(X)
-        settings = Settings(options.tol, options.time_limit)
+        rows, abandoned = Rows.of(X), threading.Event()
 
         def solve_pair(p: int) -> tuple[Any, ...]:
             log.info("Fitting pair %d of %d", p + 1, self.count)
             span = self.span(p)
             sign, box = self.sign[span], (low[span], high[span])
             start = None if options.start is None else sign * options.start[span]
-            end = minimise(rows[self.points[span]], sign, box, 0.0, replace(settings, start=start))
-            w = end.w
-            if sparse.issparse(X):
-                used = np.flatnonzero(w != 0)
-                w = sparse.csr_array((w[used], used, [0, len(used)]), (1, len(w)))
+            settings = Settings(options.tol, options.time_limit, start=start)
+            end = minimise(rows[self.points[span]], sign, box, 0.0, settings, abandoned)
+            w = nonzeros(end.w) if sparse.issparse(X) else end.w
             return abs(end.beta), end.threshold, w, end.steps, not end.shortfall
 
-        alphas, b, w, steps, met = zip(*share(solve_pair, range(self.count)), strict=True)
-        stack = sparse.vstack if sparse.issparse(X) else np.vstack
-        return Machines(np.concatenate(alphas), np.array(b), stack(w), np.array(steps)), all(met)
+        try:
+            alphas, b, w, steps, met = zip(*share(solve_pair, range(self.count)), strict=True)
+        finally:
+            abandoned.set()  # Ctrl-C reaches only the main thread
+        alpha = np.concatenate(alphas)
+        if not (all(met) or np.isfinite(alpha).all()):
+            return None, False
+        W = stacked(w, X.shape[1]) if sparse.issparse(X) else np.array(w)
+        return Machines(alpha, np.array(b), W, np.array(steps)), all(met)
 
     def _in_one_batch(self, tol: float) -> tuple[Machines | None, bool]:
         """All pairs from one Gram matrix in one compiled call, and whether all of them met tol."""
@@ -222,7 +236,7 @@ class Pairs:
         table.ravel()[self.order] = side * self.sign * machines.alpha + 0.0
         used = np.flatnonzero(table.any(axis=1))
         used = used[self.codes[self.rows[used]].argsort(kind="stable")]
-        w = None if machines.w is None else side * machines.w
+        w = machines.w if machines.w is None or side > 0 else -machines.w
         return self.rows[used], np.ascontiguousarray(table[used].T), side * machines.b + 0.0, w
 
     def model(self, machines: Machines) -> Model:
@@ -232,3 +246,12 @@ class Pairs:
         vectors, centres = kept_points(self.kernel, self.data.X, support)
         w = None if w is None else w.T
         return Model("vote", self.kernel, vectors, coef, b, self.classes, w=w, centres=centres)
+
+
+def _needs_no_restating(X: Points) -> bool:
+    """Whether X has neither far more columns than entries, nor a column that needs centring."""
+    if mostly_unused(X):
+        return False
+    # A column that is far from the origin is so in every row.
+    first = X.data[: X.indptr[1]] if sparse.issparse(X) else X[0]
+    return bool(abs(first).max(initial=0) < _FAR_ENTRY)

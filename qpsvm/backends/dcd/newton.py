@@ -14,10 +14,10 @@ solving Lasso problems".
 # mypy: allow-untyped-defs
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.backends.dcd.rows import combine, inner, products, vectorised
 from qpsvm.backends.dcd.state import State
@@ -27,36 +27,38 @@ _MOST_STEPS = 60  # of Newton's method for one σ
 _FIELDS = "beta", "low", "high", "lean"
 _INNER = 1e-4  # of tol: the error at which Newton's method has converged
 _QUICK = 12  # so few steps show that σ can grow fast
-T=dict(s0=1,g1=10,g2=3,q=12,k=2,kd=4,v=0,sw=.6)
 
 
 class Newton:
     """Moves a state by proximal steps."""
 
-    def __init__(self, state: State, row_entries: float, tol: float, deadline: float) -> None:
-        self.state, self.systems, self.deadline = state, Systems(state, row_entries), deadline
+    def __init__(
+        self, state: State, row_entries: float, tol: float, late: Callable[[], bool]
+    ) -> None:
+        self.state, self.systems, self.late = state, Systems(state, row_entries), late
         self.tol, self.moved = tol, 0.0  # the largest change of β in the last proximal step
         self.steps = 0  # visits to a row
         # At first a variable of typical size is free over a unit of its gradient.
         sizes, s = abs(state.beta[state.beta != 0]), state.scalars
-        self.sigma = T['s0']*float(sizes.mean() / s["unit"] if len(sizes) else 1 / (s["curvature"] or 1))
+        self.sigma = max(
+            4 * sizes.mean() / s["unit"] if len(sizes) else 0, 10 / (s["curvature"] or 1)
+        )
 
     def run(self) -> bool:
         """One proximal step on the variables nearest to moving. False if it is too large to take."""
         pressure = self.state.pressure
         moving = np.count_nonzero(pressure >= 0)
-        count = T['k'] * moving + T['kd'] * min(moving, len(self.state.w)) + 200
+        count = 2 * moving + 4 * min(moving, len(self.state.w)) + 200
         active = np.arange(len(pressure))
         if count < len(active):
             active = np.flatnonzero(pressure >= np.partition(pressure, -count)[-count])
         steps = self._proximal_step(active)
-        if T['v']: print('   newton',len(active),steps,self.sigma,self.state.scalars['free_count'])
         if steps is None:
             return False
         if steps == _MOST_STEPS:
             self.sigma /= 10
         elif self.moved / self.sigma > self.tol / 100:  # or a larger σ would only add rounding
-            self.sigma *= T['g1'] if steps <= T['q'] else T['g2']
+            self.sigma *= 10 if steps <= _QUICK else 3
         return True
 
     def _proximal_step(self, active: Array) -> int | None:
@@ -86,7 +88,7 @@ class Newton:
                 s["offset"], s["miss"] = point[-1], 0.0
                 return steps
             step = self.systems.step(active[free], sigma, residual)
-            if step is None or clock.now() > self.deadline:
+            if step is None or self.late():
                 return None
             products(*rows, step, slopes)
             slopes += step[-1]

@@ -62,6 +62,11 @@ class Rows:
     def entries(self) -> int:
         return int((self.stops - self.starts).sum())
 
+    @property
+    def row_entries(self) -> float:
+        """The mean number of entries stored for a row."""
+        return self.entries / len(self.starts)
+
     def __getitem__(self, rows: Array) -> "Rows":
         return Rows(self.starts[rows], self.stops[rows], self.arrays, self.width)
 

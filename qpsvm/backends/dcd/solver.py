@@ -6,12 +6,13 @@ It ends with an answer that holds in float64, or with the reason why there is no
 import logging
 import math
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
 from qpsvm import clock, cost
 from qpsvm.arrays import Array
-from qpsvm.backends.dcd.newton import Newton, T
+from qpsvm.backends.dcd.newton import Newton
 from qpsvm.backends.dcd.rows import Rows
 from qpsvm.backends.dcd.state import State
 from qpsvm.backends.dcd.sweeps import Sweeps, aim
@@ -38,31 +39,50 @@ class End:
 
 
 def minimise(
-    rows: Rows, target: Array, box: tuple[Array, Array], total: float | None, settings: Settings
+    rows: Rows,
+    target: Array,
+    box: tuple[Array, Array],
+    total: float | None,
+    settings: Settings,
+    abandoned: Event | None = None,
 ) -> End:
-    """Minimise ½‖Fᵀβ‖² − target·β over the box, subject to Σβ = total unless that is None."""
+    """Minimise ½‖Fᵀβ‖² − target·β over the box, subject to Σβ = total unless that is None.
+
+    Another thread may set `abandoned` to end the run.
+    """
     width, columns = rows.width, None
-    if not rows.dense and 0 < rows.entries < 4 * width:  # or a sweep would mostly be work on w
+    if _worth_narrowing(rows, box):
         rows, columns = rows.narrowed()
     state = State(rows, target, box, total)
     with np.errstate(all="ignore"):  # an unbounded problem overflows, and is then given up
         if settings.start is not None and settings.start.any():
             state.start_at(settings.start)
-        solver = _Solver(state, rows, settings)
+        solver = _Solver(state, rows, settings, abandoned)
         shortfall = solver.solve()
         b, gradient = state.multiplier(), state.gradient - state.scalars["offset"]
     w = state.w if columns is None else np.bincount(columns, state.w, width)
     return End(state.beta.copy(), w, gradient, b, solver.steps, shortfall)
 
 
+def _worth_narrowing(rows: Rows, box: tuple[Array, Array]) -> bool:
+    """Whether so many columns may be empty that the sweeps would repay a copy without them."""
+    if rows.dense or not 0 < rows.entries < 4 * rows.width:
+        return False
+    # Where a step across the whole box hardly moves the gradient, a few sweeps end the run.
+    reach = (box[1] - box[0]).mean() * np.square(rows.arrays[1][:1000]).mean() * rows.row_entries
+    return bool(reach > 0.2 or 2 * rows.entries < rows.width)
+
+
 class _Solver:
     """One run. Sweeps come first, and Newton steps once they have cost as much as those would."""
 
-    def __init__(self, state: State, rows: Rows, settings: Settings) -> None:
+    def __init__(
+        self, state: State, rows: Rows, settings: Settings, abandoned: Event | None
+    ) -> None:
         self.state, self.tol, n = state, float(settings.tol), len(state.beta)
-        self.deadline = clock.now() + settings.time_limit
+        self.deadline, self.abandoned = clock.now() + settings.time_limit, abandoned
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
-        self.row_entries = rows.entries / n
+        self.row_entries = rows.row_entries
         self.step_seconds = cost.coordinate_step(self.row_entries, rows.dense)
         self.pass_seconds = n * self.step_seconds
         self.sweeps = Sweeps(state, self.step_seconds)
@@ -81,7 +101,6 @@ class _Solver:
         while True:
             settled = self._turn(ceiling, stuck=idle_turns > _IDLE_TURNS / 3)
             violation, work = s["violation"], self.sweeps.memory["work"]
-            if T['v']: print(f"{violation:.1e} {settled} work {work:.4f} steps {self.steps} gap {s['gap']/abs(s['objective']):.1e} obj {s['objective']} miss {s['miss']:.1e}")
             if not math.isfinite(s["objective"]):
                 return self._give_up("the objective falls without bound, or overflows")
             if settled and violation <= min(self.tol, 1.5 * aim(s, self.tol)):
@@ -95,7 +114,7 @@ class _Solver:
 
             if self.steps >= self.max_steps:
                 return self._give_up("it reached its limit on iterations")
-            if clock.now() > self.deadline:
+            if self._late():
                 return self._give_up("it ran out of time")
             if idle_turns > _IDLE_TURNS:
                 return self._give_up(STALLED)
@@ -106,19 +125,24 @@ class _Solver:
                 message = f"DCD: {self.steps:,} steps, violation {violation:.1e}"
                 logging.getLogger("qpsvm").info(message)
 
+    def _late(self) -> bool:
+        return clock.now() > self.deadline or bool(self.abandoned and self.abandoned.is_set())
+
     def _newton_due(self) -> float:
         """The sweeps' work at which Newton steps take over, for the variables that are free now."""
         order = min(len(self.state.w), self.state.scalars["free_count"])
         if order > LARGEST_ORDER:
             return math.inf
-        forecast = cost.newton_run(order, self.row_entries) + 5 * self.pass_seconds
-        return max(T['sw'] * forecast, self.newton_barred_until)
+        forecast = (
+            cost.newton_run(order, self.row_entries, len(self.state.w)) + 15 * self.pass_seconds
+        )
+        return max(0.7 * forecast, self.newton_barred_until)
 
     def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""
         work = self.sweeps.memory["work"]
         if not self.newton and (stuck or work >= self._newton_due()):
-            self.newton = Newton(self.state, self.row_entries, self.tol, self.deadline)
+            self.newton = Newton(self.state, self.row_entries, self.tol, self._late)
         if self.newton:
             before, taken = self.newton.steps, self.newton.run()
             self.newton_steps += self.newton.steps - before

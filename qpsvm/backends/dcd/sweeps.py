@@ -20,8 +20,12 @@ from qpsvm.backends.dcd.state import State, record, survey
 from qpsvm.kernels.simd import compiled, prefetch
 
 _PENALTY = 0.02  # ρ, as a share of a row's curvature: more would tie the variables to each other
-_SHRINKING = 0.7  # a variable is set aside if held at its bound by this share of a typical violation
+_SHRINKING = (
+    0.7  # a variable is set aside if held at its bound by this share of a typical violation
+)
+_DRIFT = 2  # and by so many of the offset's next step
 _PLAIN_SWEEPS = 3  # before momentum begins; an easy problem is solved by then
+_QUICK = 0.3  # nor does it begin while each sweep gains less than this share of the one before
 _MOST_MOMENTUM = 0.98
 _ROUND_GAIN = 15  # a round cuts the violation by this; more is wasted while the rest may upset it
 _ROUND_PASSES = 5  # or it ends after as much work as so many passes over all rows
@@ -31,9 +35,9 @@ _GAP, _FINEST = 0.02, 0.1
 
 _MEMORY = record(
     "step_seconds work "  # the forecast for one step, and for all so far: the clock decides nothing
-    "rho last_miss "
+    "rho least_rho last_miss moved "
     "far "  # the gradient that sets a variable aside
-    "streak rise ",  # sweeps since a restart; what the last extrapolation added to the objective
+    "last_gain streak rise ",  # sweeps since a restart; what the last extrapolation added to the objective
     "steps seed",
 )
 
@@ -46,6 +50,12 @@ class Sweeps:
         memory = np.zeros(1, _MEMORY)
         self.memory = memory[0]
         self.memory["far"], self.memory["step_seconds"] = np.inf, step_seconds
+        s = state.scalars
+        if s[
+            "tied"
+        ]:  # in a small box, a miss of a tenth of it must still move the offset by a unit
+            rho = max(_PENALTY * s["curvature"], 10 * s["unit"] / s["box"])
+            self.memory["rho"] = self.memory["least_rho"] = rho or 1.0
         self._arrays = np.empty(len(state.beta), int), np.empty(len(state.w)), memory
 
     def run(self, tol: float, ceiling: float, seconds: float) -> bool:
@@ -71,46 +81,64 @@ def _rounds(
 ):
     """Rounds of sweeps on the variables near to moving, each followed by a survey of all."""
     s, m, n = scalars[0], memory[0], len(variables)
-    # In a small box, a miss of a tenth of it must still move the offset by a whole unit.
-    least_rho = s.tied * (max(_PENALTY * s.curvature, 10 * s.unit / s.box) or 1.0)
-    m.rho = max(m.rho, least_rho)
     if not m.streak:  # there is no momentum, and something else may have moved the state
         m.rise = 0
         for i in range(n):
             variables[i].previous = variables[i].beta
-        for j in range(len(w)):
-            previous_w[j] = w[j]
     end = m.work + seconds
     while m.work < end:
-        count = 0
-        for i in range(n):
-            active[count] = i
-            count += (pressure[i] >= -m.far) | (variables[i].beta != variables[i].previous)
+        count = _activate(variables, gradient, active, s, m)
         fine, rough = min(aim(s, tol), ceiling), s.violation / _ROUND_GAIN
         until = min(end, m.work + max(_ROUND_PASSES * n * m.step_seconds, m.work / 3))
-        reached = False
-        while m.work < until and not reached:
+        reached, moved = False, 1
+        while m.work < until and moved and not reached:
             m.work += count * m.step_seconds + cost.MATRIX_ENTRY * (len(w) + 100)
             m.steps += count
             count, moved, violation, gain = _sweep(F, variables, active, count, w, s, m)
             reached = not violation + abs(m.rho * s.miss) > max(fine, rough)
-
-            s.offset += m.rho * s.miss / 2
-            # With next to nothing moving, only the offset can close the miss, so it speeds up.
-            stuck = moved < 3 and s.miss * m.last_miss > 0.9 * m.last_miss**2
-            m.rho, m.last_miss = 2 * m.rho if stuck else max(least_rho, m.rho / 2), s.miss
-
-            m.streak = 0 if reached or gain < m.rise else m.streak + 1
-            k = max(m.streak + 1 - _PLAIN_SWEEPS, 0)
-            momentum = min(k / (k + 3), _MOST_MOMENTUM)
-            _extrapolate(F, variables, active, count, w, previous_w, s, m, momentum)
-            if stuck and not abs(m.rho * s.miss) < m.far:  # it has reached those set aside
-                break
+            _update_multiplier(s, m, moved)
+            if reached or gain < m.rise:
+                m.streak = 0
+            elif m.streak + 1 != _PLAIN_SWEEPS or gain > _QUICK * m.last_gain:
+                m.streak += 1
+            m.last_gain = gain
+            _extrapolate(F, variables, active, count, w, previous_w, s, m)
         if reached and not rough > fine:
             return True
         survey(F, variables, w, gradient, pressure, scalars)
         m.work += n * m.step_seconds / 2
     return False
+
+
+@compiled
+def _activate(variables, gradient, active, s, m):
+    """List the variables that move or are near to it, by the last survey. Returns their number."""
+    # If no variable would close the miss, the offset goes straight to where the first one does.
+    jump = max(-s.down, 0.0) if s.miss > 0 else min(s.up, 0.0) if s.miss < 0 else 0.0
+    if jump and math.isfinite(jump) and not m.moved:
+        s.offset += jump
+        m.far = _DRIFT * abs(m.rho * s.miss)
+    else:
+        jump = 0.0
+    count = 0
+    for i in range(len(variables)):
+        v, g = variables[i], gradient[i] + jump
+        near = ((v.beta < v.high) & (g <= m.far)) | ((v.beta > v.low) & (g >= -m.far))
+        active[count] = i
+        count += near | (v.beta != v.previous)
+    return count
+
+
+@register_jitable
+def _update_multiplier(s, m, moved):
+    """Move the offset against the miss, and suit ρ to the number of variables that moved."""
+    persists = s.miss * m.last_miss > 0
+    s.offset += m.rho * s.miss * (1.0 if persists else 0.5)
+    if moved < 3 and persists and abs(s.miss) > 0.9 * abs(m.last_miss):
+        m.rho *= 2  # only the offset can close this miss, so it speeds up
+    else:
+        m.rho = max(m.least_rho, s.tied * s.curvature / (moved + 2), m.rho / 2)
+    m.last_miss, m.moved = s.miss, moved
 
 
 @vectorised
@@ -151,14 +179,22 @@ def _sweep(F, variables, active, count, w, s, m):
         kept += 1
     s.offset, s.miss = offset, miss
     if moved:
-        m.far = _SHRINKING * math.sqrt(squares / moved)
+        m.far = _SHRINKING * math.sqrt(squares / moved) + _DRIFT * abs(rho * miss)
     return kept, moved, up + down, gain
 
 
 @vectorised
-def _extrapolate(F, variables, active, count, w, previous_w, s, m, momentum):
+def _extrapolate(F, variables, active, count, w, previous_w, s, m):
     """β += momentum · (β − previous), within the box. Only a row that is cut short is read."""
-    change_of_w = previous_w
+    if m.streak < _PLAIN_SWEEPS:
+        m.rise = 0
+        for k in range(count):
+            variables[active[k]].previous = variables[active[k]].beta
+        for j in range(len(w) if m.streak == _PLAIN_SWEEPS - 1 else 0):
+            previous_w[j] = w[j]
+        return
+    age = m.streak + 1 - _PLAIN_SWEEPS
+    momentum, change_of_w = min(age / (age + 3), _MOST_MOMENTUM), previous_w
     for j in range(len(w)):
         change_of_w[j] = momentum * (w[j] - previous_w[j])
     total = lean = target = 0.0
