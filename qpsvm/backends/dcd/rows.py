@@ -38,7 +38,8 @@ class Rows:
         n, width = F.shape
         if sparse.issparse(F):
             F = F.tocsr()
-            return cls._of_parts(F.indptr, F.indices, F.data, width)
+            entries = (F.indices, F.data) if F.nnz else (np.zeros(1), np.zeros(1))  # or it is dense
+            return cls._of_parts(F.indptr, *entries, width)
         F = frozen(np.ascontiguousarray(F))
         sample = F[:: n // 64 + 1]
         if np.count_nonzero(sample) >= _DENSEST_PACKED * sample.size:

@@ -97,7 +97,7 @@ class _Solver:
         """Run to the end. Returns why it fell short of tol, or "" if it did not."""
         s, reported = self.state.scalars, clock.now()
         ceiling = 0.8 * self.tol  # on the sweeps' aim; it falls each time that was not enough
-        least, idle_turns, work_at_least = np.inf, 0, 0.0
+        least, idle_turns, work_at_least = math.inf, 0, 0.0
         while True:
             settled = self._turn(ceiling, stuck=idle_turns > _IDLE_TURNS / 3)
             violation, work = s["violation"], self.sweeps.memory["work"]
@@ -133,10 +133,10 @@ class _Solver:
         order = min(len(self.state.w), self.state.scalars["free_count"])
         if order > LARGEST_ORDER:
             return math.inf
-        forecast = (
-            cost.newton_run(order, self.row_entries, len(self.state.w)) + 15 * self.pass_seconds
-        )
-        return max(0.7 * forecast, self.newton_barred_until)
+        forecast = cost.newton_run(order, self.row_entries, len(self.state.w))
+        # The forecast is surer, and so acted on sooner, where the system is in the free rows.
+        share = 0.3 if 2 * order < len(self.state.w) else 0.8
+        return max(share * forecast + 15 * self.pass_seconds, self.newton_barred_until)
 
     def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""

@@ -51,9 +51,8 @@ class Sweeps:
         self.memory = memory[0]
         self.memory["far"], self.memory["step_seconds"] = np.inf, step_seconds
         s = state.scalars
-        if s[
-            "tied"
-        ]:  # in a small box, a miss of a tenth of it must still move the offset by a unit
+        if s["tied"]:
+            # In a small box, a miss of a tenth of it must still move the offset by a unit.
             rho = max(_PENALTY * s["curvature"], 10 * s["unit"] / s["box"])
             self.memory["rho"] = self.memory["least_rho"] = rho or 1.0
         self._arrays = np.empty(len(state.beta), int), np.empty(len(state.w)), memory

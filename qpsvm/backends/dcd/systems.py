@@ -16,11 +16,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from qpsvm.arrays import EPS, Array
-from qpsvm.backends.dcd.rows import add, combine, dot, inner, products, vectorised
+from qpsvm.backends.dcd.rows import add, combine, dot, inlined, inner, products, vectorised
 from qpsvm.backends.dcd.state import State
 
 LARGEST_ORDER = 1500  # one factorisation must not hold up Ctrl-C
-_CHUNK = 2**27  # multiply-adds in one compiled call, for the same reason
+_CHUNK = 2**28  # multiply-adds in one compiled call, for the same reason
 
 
 class Systems:
@@ -91,6 +91,14 @@ def _chunks(rows: Array, cost_of_one: float) -> Iterator[Array]:
     return (rows[at : at + size] for at in range(0, len(rows), size))
 
 
+@inlined
+def _four_products(a, b, c, d, x, length):
+    p = q = r = s = 0.0
+    for k in range(length):
+        p, q, r, s = p + a[k] * x[k], q + b[k] * x[k], r + c[k] * x[k], s + d[k] * x[k]
+    return p, q, r, s
+
+
 @vectorised
 def _add_outer(F, variables, changed, signs, one, outer):
     """outer += signsᵢ (Fᵢ, one)(Fᵢ, one)ᵀ for the changed rows. Only the lower triangle counts."""
@@ -117,12 +125,25 @@ def _add_outer(F, variables, changed, signs, one, outer):
 @vectorised
 def _fill_gram(F, variables, free, new, places, scratch, gram):
     """Compute the rows and columns `new` of the free rows' Gram matrix. `scratch` stays zero."""
-    for a in new:
-        add(F, variables[free[a]], 1.0, scratch)
-        for b in range(len(free)):
-            if b <= a or places[b] >= 0:
-                gram[a, b] = gram[b, a] = dot(F, variables[free[b]], scratch)
-        add(F, variables[free[a]], -1.0, scratch)
+    columns, values = F
+    in_fours = 0 if len(columns) else len(new) // 4 * 4
+    for at in range(0, in_fours, 4):  # four dense rows share each pass over the others
+        h, i, j, k = new[at], new[at + 1], new[at + 2], new[at + 3]
+        a, b = values[variables[free[h]].start :], values[variables[free[i]].start :]
+        c, d = values[variables[free[j]].start :], values[variables[free[k]].start :]
+        for e in range(len(free)):
+            if e <= k or places[e] >= 0:
+                other = values[variables[free[e]].start :]
+                sums = _four_products(a, b, c, d, other, len(scratch))
+                gram[h, e], gram[i, e], gram[j, e], gram[k, e] = sums
+                gram[e, h], gram[e, i], gram[e, j], gram[e, k] = sums
+    for at in range(in_fours, len(new)):
+        i = new[at]
+        add(F, variables[free[i]], 1.0, scratch)
+        for e in range(len(free)):
+            if e <= i or places[e] >= 0:
+                gram[i, e] = gram[e, i] = dot(F, variables[free[e]], scratch)
+        add(F, variables[free[i]], -1.0, scratch)
 
 
 @vectorised
@@ -134,11 +155,9 @@ def _factorise(L):
         if first + 4 <= n:  # four rows share each pass over those above them
             a, b, c, d = L[first], L[first + 1], L[first + 2], L[first + 3]
             for j in range(first):
-                above, p, q, r, s = L[j], a[j], b[j], c[j], d[j]
-                for k in range(j):
-                    p, q = p - a[k] * above[k], q - b[k] * above[k]
-                    r, s = r - c[k] * above[k], s - d[k] * above[k]
-                a[j], b[j], c[j], d[j] = p / above[j], q / above[j], r / above[j], s / above[j]
+                (p, q, r, s), pivot = _four_products(a, b, c, d, L[j], j), L[j, j]
+                a[j], b[j] = (a[j] - p) / pivot, (b[j] - q) / pivot
+                c[j], d[j] = (c[j] - r) / pivot, (d[j] - s) / pivot
             done = first
         for i in range(first, min(first + 4, n)):
             row = L[i]
