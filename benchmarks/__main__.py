@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import qpsvm
-from benchmarks import estimators, page, solvers
+from benchmarks import estimators, linear, page, solvers
 from benchmarks.data import generated
 from qpsvm.kernels.threads import cores
 
@@ -20,6 +20,7 @@ SECTIONS = {
     section.__name__: section
     for section in [
         *(estimators.rbf, estimators.other, estimators.small, estimators.batch, estimators.family),
+        linear.liblinear,
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
     ]
 }

@@ -124,7 +124,8 @@ def _warm_start(qp: QP, backend: str | Backend, start: ArrayLike) -> tuple[Backe
     if not (abs(point) < 1e100).all():
         raise InputError("`start` has NaN or infinity. Pass a feasible point.")
     if backend == "auto":
-        backend = "dcd" if suits_dcd(qp) else "smo" if backends.get("smo").accepts(qp) else "osqp"
+        backend = "smo" if backends.get("smo").accepts(qp) else "osqp"
+        backend = "dcd" if suits_dcd(qp) else backend
     if not (chosen := backends.get(backend)).warm_starts:
         raise InputError(f"{chosen.name} cannot begin from `start`. Use smo or osqp, or drop it.")
     return chosen, point

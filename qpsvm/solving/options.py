@@ -25,7 +25,7 @@ class Options:
     check: bool = True
     # A finer tol that an unchecked run tries for. Missing it is no failure.
     aim: float | None = None
-    max_iterations: int | None = None  # of SMO's pair steps
+    max_iterations: int | None = None  # of SMO's pair steps, or DCD's visits to a row
     cache_size: float = 500  # SMO's megabytes for rows of the Gram matrix
 
     def __post_init__(self) -> None:

@@ -114,7 +114,8 @@ class Pairs:
         by_smo = backend == "auto" or backends.get(backend).exact_zeros
         compiled = isinstance(self.kernel, VectorKernel)
         room = 8 * n**2 <= options.cache_size * 2**20  # for the whole Gram matrix
-        if compiled and not options.check and options.max_iterations is None and self.C < np.inf:
+        trusted = not options.check and options.max_iterations is None
+        if compiled and trusted and np.isfinite(self.C):
             machines, converged = self._unstated(backend, options, room)
             if machines and converged:
                 return machines
@@ -137,7 +138,7 @@ class Pairs:
             w = self._like_X(s.w[None]) if self.kernel.is_linear and s.w is not None else None
             return s.alpha, s.b, w, s.run, s.objective if options.check else 0.0
 
-        # Only SMO frees Python's lock, and users' kernels may not be thread-safe.
+        # Only SMO and DCD free Python's lock, and users' kernels may not be thread-safe.
         side_by_side = by_smo and compiled and largest < _LARGE_PAIR and np.isfinite(self.C)
         pairs = range(self.count)
         solved = share(solve_pair, pairs) if side_by_side else map(solve_pair, pairs)

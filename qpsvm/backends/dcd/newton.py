@@ -37,17 +37,16 @@ class Newton:
     ) -> None:
         self.state, self.systems, self.late = state, Systems(state, row_entries), late
         self.tol, self.moved = tol, 0.0  # the largest change of β in the last proximal step
-        self.steps = 0  # visits to a row
-        # At first a variable of typical size is free over a unit of its gradient.
+        self.steps = 0  # visits to a row, in the last proximal step
+        # At first a variable of typical size is free over a quarter of the gradient's unit.
         sizes, s = abs(state.beta[state.beta != 0]), state.scalars
-        self.sigma = max(
-            4 * sizes.mean() / s["unit"] if len(sizes) else 0, 10 / (s["curvature"] or 1)
-        )
+        typical = sizes.mean() if len(sizes) else 0.0
+        self.sigma = max(4 * typical / s["unit"], 10 / (s["curvature"] or 1))
 
     def run(self) -> bool:
-        """One proximal step on the variables nearest to moving. False if it is too large to take."""
-        pressure = self.state.pressure
-        moving = np.count_nonzero(pressure >= 0)
+        """One proximal step on the variables nearest to moving. False if too large, or too late."""
+        pressure, self.steps = self.state.pressure, 0
+        moving = int(np.count_nonzero(pressure >= 0))
         count = 2 * moving + 4 * min(moving, len(self.state.w)) + 200
         active = np.arange(len(pressure))
         if count < len(active):

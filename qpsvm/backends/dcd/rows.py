@@ -38,8 +38,9 @@ class Rows:
         n, width = F.shape
         if sparse.issparse(F):
             F = F.tocsr()
-            entries = (F.indices, F.data) if F.nnz else (np.zeros(1), np.zeros(1))  # or it is dense
-            return cls._of_parts(F.indptr, *entries, width)
+            if not F.nnz:  # a spare entry, since having no `columns` means dense
+                return cls._of_parts(F.indptr, np.zeros(1), np.zeros(1), width)
+            return cls._of_parts(F.indptr, F.indices, F.data, width)
         F = frozen(np.ascontiguousarray(F))
         sample = F[:: n // 64 + 1]
         if np.count_nonzero(sample) >= _DENSEST_PACKED * sample.size:

@@ -18,9 +18,8 @@ from qpsvm.backends.dcd.state import State
 from qpsvm.backends.dcd.sweeps import Sweeps, aim
 from qpsvm.backends.dcd.systems import LARGEST_ORDER
 from qpsvm.backends.protocol import Settings
+from qpsvm.backends.smo.optimality import CRAWLING, STALLED
 
-STALLED = "rounding keeps the violation above tol"
-CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
 _LONGEST_TURN = 0.1  # forecast seconds in compiled code, during which Ctrl-C must wait
 _IDLE_TURNS = 18  # proximal steps, or failed checks, that do not halve the violation
 _IDLE_PASSES = 20_000  # as much work in sweeps, counted in passes over all rows
@@ -136,17 +135,18 @@ class _Solver:
         forecast = cost.newton_run(order, self.row_entries, len(self.state.w))
         # The forecast is surer, and so acted on sooner, where the system is in the free rows.
         share = 0.3 if 2 * order < len(self.state.w) else 0.8
-        return max(share * forecast + 15 * self.pass_seconds, self.newton_barred_until)
+        return float(share * forecast + 15 * self.pass_seconds)
 
     def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""
         work = self.sweeps.memory["work"]
-        if not self.newton and (stuck or work >= self._newton_due()):
+        allowed = not self.newton and work >= self.newton_barred_until
+        if allowed and (stuck or work >= self._newton_due()):
             self.newton = Newton(self.state, self.row_entries, self.tol, self._late)
         if self.newton:
-            before, taken = self.newton.steps, self.newton.run()
-            self.newton_steps += self.newton.steps - before
-            self.sweeps.memory["streak"] = 0
+            taken = self.newton.run()
+            self.newton_steps += self.newton.steps
+            self.sweeps.memory["streak"] = 0  # their momentum is out of date
             if not taken:
                 self.newton, self.newton_barred_until = None, 4 * work
             self.state.survey()

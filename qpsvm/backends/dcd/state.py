@@ -26,6 +26,7 @@ from qpsvm.backends.smo.optimality import threshold
 from qpsvm.kernels.simd import compiled
 
 _MEAN_SAMPLE = 256  # rows; a rough mean serves as well as the true one
+_NEGLIGIBLE = 1e-10  # of the unit: what a move onto a bound may do to the gradient
 _FAR = 100  # times the typical squared length: such a row is left out of the mean
 
 
@@ -117,7 +118,7 @@ def _begin(F, variables, mean, scalars, starts, stops, target, low, high):
         v.lean = dot(F, v, mean) - half
         v.curvature = max(squared - 2 * v.lean, EPS * squared)  # ‖Fᵢ − μ‖²
         s.curvature += min(v.curvature, far) / n
-        leaning += abs(v.lean - half) / n
+        leaning += min(abs(v.lean - half), far) / n
     for j in range(len(mean)):
         mean[j] = 0
     # One class has no target. Its w is about total · μ, or less where the rows surround 0.
@@ -199,13 +200,18 @@ def _settle(F, variables, w, gradient, costs, scalars, surveyed):
                 own = abs(bound - v.beta)
                 part = _gentleness(v, s) / gentle if gentle > need + noise else 1 / room
                 share = min(own, need) * need * part
-                arrives = share >= own or (room <= need + noise and own <= need + noise)
-                v.beta = bound if arrives else v.beta + sign * share
+                v.beta = bound if share >= own else v.beta + sign * share
                 s.offset -= v.lean * sign * share
     s.miss = 0.0
     for j in range(len(w)):
         w[j] = 0
     for i in range(n):
-        if variables[i].beta != 0:
-            add(F, variables[i], variables[i].beta, w)
+        v = variables[i]
+        # Left a rounding error off its bound, a variable would count as free, and fix the offset.
+        bound = v.low if v.beta - v.low < v.high - v.beta else v.high
+        off = abs(bound - v.beta)
+        if off <= noise and off * v.curvature <= _NEGLIGIBLE * s.unit:
+            v.beta = bound
+        if v.beta != 0:
+            add(F, v, v.beta, w)
     return True

@@ -37,7 +37,8 @@ _MEMORY = record(
     "step_seconds work "  # the forecast for one step, and for all so far: the clock decides nothing
     "rho least_rho last_miss moved "
     "far "  # the gradient that sets a variable aside
-    "last_gain streak rise ",  # sweeps since a restart; what the last extrapolation added to the objective
+    "streak "  # the sweeps since momentum was last dropped
+    "last_gain rise ",  # the objective's fall in the last sweep, and its rise in the extrapolation
     "steps seed",
 )
 

@@ -15,6 +15,10 @@ from numba.extending import register_jitable
 from qpsvm.arrays import EPS
 from qpsvm.kernels.simd import compiled
 
+# Why a run falls short.
+STALLED = "rounding keeps the violation above tol"
+CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
+
 
 @compiled
 def descent_rates(rows, beta, gradient, low, high, rates):

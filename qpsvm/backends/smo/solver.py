@@ -11,7 +11,7 @@ from qpsvm import clock, cost
 from qpsvm.arrays import EPS, Array, dense
 from qpsvm.backends.protocol import Settings
 from qpsvm.backends.smo.iterate import Iterate
-from qpsvm.backends.smo.optimality import converged
+from qpsvm.backends.smo.optimality import CRAWLING, STALLED, converged
 from qpsvm.backends.smo.sources import WithSlack, source_of
 from qpsvm.backends.smo.stages import Stages
 from qpsvm.kernels import Linear
@@ -19,8 +19,6 @@ from qpsvm.qp import QP, Gram
 from qpsvm.qp.active_set import descend
 
 UNBOUNDED = "the objective falls without bound"
-STALLED = "rounding keeps the violation above tol"
-CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
 _FLOAT32_REACH = 1e-5  # of the gradient's size: the least violation that float32 is asked for
 # The least that pivots may spend, in forecast seconds, when pair steps are slow or cannot move.
 _BUDGET_IF_SLOW, _BUDGET_IF_STUCK = 2e-3, 0.1

@@ -61,7 +61,9 @@ def grade(
         for k, case in enumerate(cases, 1):
             log.info("Grading %s (%d of %d)", case.name, k, len(cases))
             problem = classification(case.X, case.y.astype(int), case.kernel, case.C)
-            if excuse := _excuse(case, runner, card):
+            if isinstance(solver, Backend) and not solver.accepts(problem.stated_dual()):
+                trial = Trial(problem, "skipped", "the backend does not take this QP.")
+            elif excuse := _excuse(case, runner, card):
                 trial = Trial(problem, "skipped", excuse)
             else:
                 trial = examine(problem, case.expect.get("alpha"))

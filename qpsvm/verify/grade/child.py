@@ -22,7 +22,7 @@ from qpsvm.arrays import dense
 from qpsvm.backends import Backend
 from qpsvm.errors import InputError, NoSolution
 from qpsvm.formulations import KernelDual
-from qpsvm.kernels import RBF, Kernel
+from qpsvm.kernels import RBF, Kernel, Linear
 from qpsvm.solving import solve
 
 INSIDE = "QPSVM_GRADING"  # set in the child's environment
@@ -66,7 +66,10 @@ def as_function(solver: Callable[..., Any] | Backend) -> Callable[..., Any]:
         return solution.alpha, solution.b
 
     with suppress(Exception):  # imports and compilation are not the solver's own time
-        fit([0, 1, 2], [-1, 1, 1], 1, RBF())
+        try:
+            fit([0, 1, 2], [-1, 1, 1], 1, RBF())
+        except InputError:  # it takes only linear problems: a hard one reaches all of its code
+            fit([[0, 0], [1, 900], [2, 900], [3, 0], [1, 1]], [-1, 1, -1, 1, 1], 1e3, Linear())
     return fit
 
 
