@@ -15,9 +15,15 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 # The modules with compiled functions, and all that those functions draw on.
 SOURCES = (
     "arrays.py",
+    "backends/dcd/newton.py",
+    "backends/dcd/rows.py",
+    "backends/dcd/state.py",
+    "backends/dcd/sweeps.py",
+    "backends/dcd/systems.py",
     "backends/smo/batch.py",
     "backends/smo/optimality.py",
     "backends/smo/pairs.py",
+    "cost.py",
     "kernels/loops.py",
     "kernels/simd.py",
 )

@@ -11,7 +11,7 @@ from qpsvm import clock, cost
 from qpsvm.arrays import EPS, Array, dense
 from qpsvm.backends.protocol import Settings
 from qpsvm.backends.smo.iterate import Iterate
-from qpsvm.backends.smo.optimality import converged
+from qpsvm.backends.smo.optimality import CRAWLING, STALLED, converged
 from qpsvm.backends.smo.sources import WithSlack, source_of
 from qpsvm.backends.smo.stages import Stages
 from qpsvm.kernels import Linear
@@ -19,8 +19,6 @@ from qpsvm.qp import QP, Gram
 from qpsvm.qp.active_set import descend
 
 UNBOUNDED = "the objective falls without bound"
-STALLED = "rounding keeps the violation above tol"
-CRAWLING = "the problem is too badly conditioned; rescale the data or lower C"
 _FLOAT32_REACH = 1e-5  # of the gradient's size: the least violation that float32 is asked for
 # The least that pivots may spend, in forecast seconds, when pair steps are slow or cannot move.
 _BUDGET_IF_SLOW, _BUDGET_IF_STUCK = 2e-3, 0.1
@@ -34,8 +32,7 @@ class Solver:
         deadline = clock.now() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
         self.state = state = Iterate(qp, settings.start)
-        # The size of the gradient: that of q, or for one class (q = 0) a share of Σβ.
-        self.unit = max(abs(qp.q).max(), abs(qp.b).sum() / 16) or 1.0
+        self.unit = state.unit
         self.accuracy = self.tol / min(self.unit, 1)  # relative, as an Answer states it
         source = source_of(qp.P, state.s, (state.high - state.low).max() / self.unit, cache_bytes)
         if state.has_slack:
