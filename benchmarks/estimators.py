@@ -207,7 +207,7 @@ def small(folder):
 
 def _cpu_time(X, y, batched):
     # No pair counts as small under a limit of 0, so all of them go to the main solver.
-    with nullcontext() if batched else patch("qpsvm.solving.pairs._SMALL_PAIR", 0):
+    with nullcontext() if batched else patch("qpsvm.solving.pair_runs._SMALL_PAIR", 0):
         began = process_time()
         qpsvm.SVC().fit(X, y)
         return process_time() - began

@@ -93,10 +93,11 @@ def _in_blocks(model: "Model", X: "Points", keep: bool) -> "tuple[Array, Array]"
 
     if not X.shape[0]:
         raise InputError("Every row has a missing value. Fill them in, or check the columns.")
-    predicted, values = [], []
-    for f in model.in_blocks(model.points(X)):
-        predicted.append(model.decide(f))
-        values.append(f.reshape(len(f), -1) if keep else np.zeros((len(f), 0)))
+
+    def results(f: "Array") -> "tuple[Array, Array]":
+        return model.decide(f), f.reshape(len(f), -1) if keep else np.zeros((len(f), 0))
+
+    predicted, values = zip(*model.in_blocks(model.points(X), results), strict=True)
     return np.concatenate(predicted), np.concatenate(values)
 
 

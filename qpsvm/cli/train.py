@@ -52,12 +52,14 @@ def train(
     json
         Print the summary as JSON.
     """
+    import numpy as np
     from scipy import sparse
 
     from qpsvm import files
     from qpsvm.files.libsvm_model import check_libsvm
     from qpsvm.files.model_file import is_libsvm_name
     from qpsvm.solving import Options, optimum
+    from qpsvm.solving.pair_runs import solve_pairs
     from qpsvm.solving.pairs import Pairs
     from qpsvm.text import count, figure, json_ready
 
@@ -78,28 +80,30 @@ def train(
     if classes is not None and len(classes) > 2 and member.pair_statement:
         C = model.price if model.model == "svc" else model.settings.get("C", 1)
         pairs = Pairs(dataset.compact(), kernel, C, statement=member.pair_statement)
-        machines = pairs.solve(backend, options, member.forms)
-        fitted, runs, objective = pairs.model(machines), machines.runs, machines.objective
+        machines = solve_pairs(pairs, backend, options, member.forms)
+        fitted, runs, objectives = pairs.model(machines), machines.runs, machines.objectives
         if sparse.issparse(dataset.X):  # which tells `predict` that the features have numbers
             fitted = replace(fitted, support_vectors=sparse.csr_array(fitted.support_vectors))
     else:
         solution = optimum(model.formulations(dataset), backend, options)
-        fitted, runs, objective = solution.model, [solution.run], solution.objective
+        fitted, runs = solution.model, [solution.run]
+        objectives = np.array([solution.objective])
     files.save_model(fitted, output, dataset, inputs=inputs)
 
-    n_support = fitted.coef.shape[0]
+    n_support, objective, total = fitted.coef.shape[0], float(objectives.sum()), len(objectives)
     failed = [run for run in runs if not run.succeeded]
     if json:
         facts = {"file": str(output), "task": fitted.task, "kernel": str(kernel)}
-        status = {"status": (failed or runs)[0].status, "objective": objective, "classes": classes}
+        worst = (failed or runs)[0].status if runs else "optimal"
+        status = {"status": worst, "objective": objective, "classes": classes}
         sizes = {"n_samples": len(dataset.y), "n_features": n_features}
         show(json_ready(facts | status | sizes | {"n_support": n_support}), json)
     else:
         print(f"{output}: {model.model}, K(x, z) = {kernel}, {count(n_support, 'support vector')}.")
-        if len(runs) == 1:
+        if total == 1:
             print(f"Objective {figure(objective)} at tol = {tol:g}. {runs[0].sentence()}")
         else:
-            certified = f"{len(runs) - len(failed)} of {len(runs)} pairs of classes"
+            certified = f"{total - len(failed):,} of {total:,} pairs of classes"
             print(f"{certified} are certified optimal at tol = {tol:g}.")
             if failed:
                 print(failed[0].sentence())

@@ -221,7 +221,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         X = self._points(X, reset=False)
         if sparse.issparse(X) and not X.has_canonical_format:
             X = self.kernel_.points(X)
-        return np.concatenate([result(f) for f in self.model_.in_blocks(X)])
+        return np.concatenate(self.model_.in_blocks(X, result))
 
 
 @contextmanager

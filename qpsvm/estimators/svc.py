@@ -25,6 +25,7 @@ from qpsvm.kernels.vector import VectorKernel
 from qpsvm.model import Task
 from qpsvm.model.model import pairwise
 from qpsvm.model.tasks import decide, lead, votes
+from qpsvm.solving.pair_runs import solve_pairs
 from qpsvm.solving.pairs import Pairs
 
 
@@ -109,7 +110,7 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         """`codes` number the classes from 0; rows with −1 are left out."""
         pairs = Pairs(Dataset(X, codes), kernel, self.C, weights, codes)
         options = self._options(len(pairs.rows), len(pairs.points), pairs.C)
-        machines = pairs.solve(self.backend, options)
+        machines = solve_pairs(pairs, self.backend, options)
         support, dual_coef, b, w = pairs.as_libsvm(machines)
         self.classes_, self.n_iter_ = classes, machines.iterations.astype(np.int32)
         self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
@@ -166,8 +167,7 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
             rest = codes.copy()
             rest[rows[test]] = -1
             machine._fit_pairs(X, np.arange(codes.max() + 1), rest, weights, kernel)
-            for f in machine.model_.in_blocks(X[rows[test]]):
-                scores.append(machine._class_scores(f))
+            scores += machine.model_.in_blocks(X[rows[test]], machine._class_scores)
             order.append(rows[test])
         rows = np.concatenate(order)
         return fitted_slopes(np.concatenate(scores), codes[rows], weights[rows])

@@ -21,6 +21,7 @@ SOURCES = (
     "backends/dcd/sweeps.py",
     "backends/dcd/systems.py",
     "backends/smo/batch.py",
+    "backends/smo/growing.py",
     "backends/smo/optimality.py",
     "backends/smo/pairs.py",
     "cost.py",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -70,7 +71,11 @@ class Fused:
         else:
             coef = sparse.csr_array(coef)
             starts, targets, weights = coef.indptr, coef.indices, coef.data
-        starts, targets, weights = starts.astype(int), targets.astype(int), weights.astype(float)
+        starts, targets, weights = (
+            np.asarray(starts, int),
+            np.asarray(targets, int),
+            weights.astype(float),
+        )
         sums, no_block = np.zeros((len(rows), outputs)), np.empty((0, 0), dtype)
         for at in range(0, len(columns), self.batch):
             part = columns[at : at + self.batch]
@@ -106,6 +111,29 @@ class Fused:
             size = reach ** max(degree, 1)
         return float(size.max()), unit * max(degree, 1) * size
 
+    def workspace(self, centres: int) -> tuple[Any, ...]:
+        """(cursors, packed, scratch) for compiled code that writes rows of K(Z, Z) in float64."""
+        dtype, most = np.dtype(float), centres * int(np.diff(self.Z[0]).max())
+        height = self._panel_height(self.Z, simd.BYTES // dtype.itemsize)
+        return *self._room_to_pack(centres, most, dtype), self._scratch(height, 0, dtype)
+
+    def _room_to_pack(self, centres: int, entries: int, dtype: DTypeLike) -> tuple[Array, Any]:
+        ends, union = np.zeros((centres + 7) // 4, int), np.empty(entries, np.uint32)
+        return np.empty((4, 3), int), (ends, union, np.empty((entries, 4), dtype))
+
+    def _panel_height(self, X: Table, width: int) -> int:
+        """A panel needs a row for each feature that any of its points has."""
+        height = self.d if self.d < 4096 else min(self.d, width * np.diff(X[0]).max())
+        return int(height + loops.RESERVED)
+
+    def _scratch(self, height: int, outputs: int, dtype: np.dtype[Any]) -> tuple[Array, ...]:
+        return (
+            np.zeros(self.d, np.uint32),
+            np.empty(height, np.uint32),
+            _aligned(height * simd.ROW_BYTES // dtype.itemsize, dtype),
+            _aligned(outputs * simd.BYTES // dtype.itemsize, float, np.zeros),
+        )
+
     def _run(
         self,
         X: Table,
@@ -118,12 +146,9 @@ class Fused:
         """Pack the centres, and share the rows of `loops.evaluate` among the cores."""
         starts, dtype, width = self.Z[0], block.dtype, simd.BYTES // block.itemsize
         most = (starts[columns + 1] - starts[columns]).sum()
-        ends = np.zeros((len(columns) + 7) // 4, int)
-        packed = ends, np.empty(most, np.uint32), np.empty((most, 4), dtype)
-        loops.pack(self.Z, columns, np.empty((4, 3), int), *packed)
-        # A panel needs a row for each feature that any of its points has.
-        height = self.d if self.d < 4096 else min(self.d, width * np.diff(X[0]).max())
-        height += loops.RESERVED
+        cursors, packed = self._room_to_pack(len(columns), most, dtype)
+        loops.pack(self.Z, columns, cursors, *packed)
+        height = self._panel_height(X, width)
 
         panels = -(-len(rows) // width)
         seconds = panels * (len(columns) + 64) * self.entry_seconds * simd.BYTES / 4
@@ -133,12 +158,7 @@ class Fused:
 
         def run(at: int) -> None:
             part = slice(at, at + step)
-            scratch = (
-                np.zeros(self.d, np.uint32),
-                np.empty(height, np.uint32),
-                _aligned(height * simd.ROW_BYTES // dtype.itemsize, dtype),
-                _aligned(sums.shape[1] * width, float, np.zeros),
-            )
+            scratch = self._scratch(height, sums.shape[1], dtype)
             points = X, rows[part], self.Z, columns
             loops.evaluate(self.formula, *points, packed, scratch, coef, sums[part], block, at)
 

@@ -1,7 +1,7 @@
 """A trained machine of any kind, reduced to what prediction needs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
@@ -13,8 +13,9 @@ from qpsvm.arrays import Array, Points, dense, shifted
 from qpsvm.datasets import Numbered, listed
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
-from qpsvm.model.tasks import CLASSIFYING, Task, decide, pair_number
+from qpsvm.model.tasks import CLASSIFYING, Task, decide, pair_number, rivals
 from qpsvm.text import count
 
 _BLOCK_ENTRIES = 2**23  # of f or of X: a thousand classes have half a million values a row
@@ -97,10 +98,10 @@ class Model:
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for rows in the original units. A data frame's columns are matched by name."""
-        return np.concatenate(list(self.in_blocks(self.points(X))))
+        return np.concatenate(self.in_blocks(self.points(X)))
 
     def predict(self, X: Any) -> Array:
-        return np.concatenate([self.decide(f) for f in self.in_blocks(self.points(X))])
+        return np.concatenate(self.in_blocks(self.points(X), self.decide))
 
     def decide(self, f: Array) -> Array:
         """The predictions that these decision values give."""
@@ -122,13 +123,21 @@ class Model:
             )
         return X
 
-    def in_blocks(self, X: Points) -> Iterator[Array]:
-        """f(x) for checked points, as many rows at a time as fit in memory."""
+    def in_blocks(self, X: Points, result: Callable[[Array], Any] = np.asarray) -> list[Any]:
+        """result(f(x)) for checked points, in blocks of as many rows as fit in memory."""
         width = self.intercept.size if self.scale is None else self.intercept.size + X.shape[1]
         step = max(1, _BLOCK_ENTRIES // width)
-        for start in range(0, X.shape[0], step):
+
+        def block(start: int) -> Any:
             part = X if step >= X.shape[0] else X[start : start + step]
-            yield self._f(part if self.scale is None else (dense(part) - self.mean) / self.scale)
+            if self.scale is not None:
+                part = (dense(part) - self.mean) / self.scale
+            return result(self._f(part))
+
+        starts = range(0, X.shape[0], step)
+        # A user's kernel may not be safe for threads.
+        vectors = isinstance(self.kernel, VectorKernel)
+        return share(block, starts) if vectors else [block(start) for start in starts]
 
     def _f(self, X: Points) -> Array:
         X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X
@@ -186,13 +195,10 @@ def pairwise(dual_coef: Array, counts: Array) -> Any:
     Its support vectors are grouped by class, `counts` of each. A vector of class i holds its
     coefficient against class j in row j, or in row j − 1 if j > i. A large result is sparse.
     """
-    k = len(counts)
-    vector, row = np.nonzero(dual_coef.T)
-    own = np.repeat(np.arange(k), counts)[vector]
-    at = vector, pair_number(k, own, row + (row >= own))
-    shape = dual_coef.shape[1], k * (k - 1) // 2
-    if shape[0] * shape[1] > 2**16:
-        return sparse.csr_array((dual_coef[row, vector], at), shape=shape)
-    coef = np.zeros(shape)
-    coef[at] = dual_coef[row, vector]
-    return coef
+    k, table = len(counts), np.ascontiguousarray(dual_coef.T)
+    pairs = pair_number(k, np.arange(k)[:, None], rivals(k)).astype(np.int32)
+    used = table != 0  # along a row, the pairs' numbers ascend
+    starts = np.r_[0, np.cumsum(used.sum(axis=1))]
+    parts = table[used], np.repeat(pairs, counts, axis=0)[used], starts
+    coef = sparse.csr_array(parts, shape=(len(table), k * (k - 1) // 2))
+    return coef if coef.shape[0] * coef.shape[1] > 2**16 else coef.toarray()

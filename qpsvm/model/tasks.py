@@ -41,6 +41,12 @@ def pair_number(k: int, i: Any, j: Any) -> Any:
     return first * (2 * k - first - 3) // 2 + second - 1
 
 
+def rivals(k: int) -> Array:
+    """For each class, the k − 1 others in ascending order."""
+    places = np.arange(k - 1)
+    return np.asarray(places + (places >= np.arange(k)[:, None]))
+
+
 def against_later(k: int, f: Array) -> Iterator[tuple[int, Array]]:
     """Each class i but the last, with its columns of f against the classes after it."""
     start = 0

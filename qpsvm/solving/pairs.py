@@ -1,6 +1,5 @@
 """One against one: the two-class problem of every pair of classes, and the model that votes."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,30 +7,15 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from qpsvm import backends, cost
-from qpsvm.arrays import Array, Points, dense, mostly_unused, nonzeros, positive, stacked
-from qpsvm.backends import Backend, Settings
+from qpsvm.arrays import Array, positive
 from qpsvm.datasets import Dataset
-from qpsvm.errors import NotSeparable
-from qpsvm.formulations import Formulation, KernelDual, SoftMarginPrimal
 from qpsvm.kernels import Kernel, Precomputed
-from qpsvm.kernels.threads import share
-from qpsvm.kernels.vector import VectorKernel
 from qpsvm.model import Model
 from qpsvm.model.model import kept_points, pairwise
-from qpsvm.model.tasks import pair_number
+from qpsvm.model.tasks import pair_number, rivals
 from qpsvm.problem import Problem, classification
 from qpsvm.solution import Run
-from qpsvm.solving.interface import optimum
-from qpsvm.solving.options import Options, log
-
-# Up to this many points the whole solver's set-up costs more than it saves; twice as many if pairs
-# share the Gram matrix.
-_SMALL_PAIR = 300
-_LARGE_PAIR = 3000  # from here on, a pair keeps all cores busy by itself
-_FAR_ENTRY = 1e3  # margins on uncentred rows lose about 1e-16 · Σα times its square
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +26,8 @@ class Machines:
     b: Array
     w: Any  # a row per pair, for the linear kernel only
     iterations: Array
-    runs: Sequence[Run] = ()  # none if all pairs were solved in one batch
-    objective: float | None = None  # the sum, if they were checked
+    objectives: Array  # NaN unless they were checked
+    runs: Sequence[Run] = ()  # of the pairs that were not solved in bulk
 
 
 class Pairs:
@@ -70,13 +54,23 @@ class Pairs:
         self.codes, self.k = codes, int(codes.max()) + 1
         self.count = self.k * (self.k - 1) // 2
         self.rows = np.flatnonzero(codes >= 0)
-        own, place = codes[self.rows, None], np.arange(self.k - 1)
-        rival = place + (place >= own)
-        pair = pair_number(self.k, own, rival).ravel()
-        self.order = pair.astype(np.min_scalar_type(self.count)).argsort(kind="stable")  # by radix
-        self.points = self.rows[self.order // (self.k - 1)]
-        self.sign = np.where(own > rival, 1.0, -1.0).ravel()[self.order]
-        self.ends = pair[self.order].searchsorted(np.arange(self.count + 1))
+        self.prices = self.C * (np.ones(len(codes)) if self.weights is None else self.weights)
+
+        # Within a pair the rows keep their order, so a row's place is the count of those before it.
+        k, own, others = self.k, codes[self.rows], rivals(self.k)
+        sizes, (first, second) = np.bincount(own, minlength=k), np.triu_indices(k, 1)
+        self.ends = np.r_[0, np.cumsum(sizes[first] + sizes[second])]
+        self.longest = int(np.diff(self.ends).max())
+        self.places = np.empty((len(own), k - 1), int)  # of each row's variable against each rival
+        self.points, self.sign = np.empty(self.ends[-1], int), np.empty(self.ends[-1])
+        member = own[:, None] == np.arange(k)
+        before = np.cumsum(member, axis=0, dtype=np.int32) - member
+        for c in range(k):
+            at = np.flatnonzero(own == c)
+            starts = self.ends[pair_number(k, c, others[c])]
+            places = starts + before[at][:, others[c]] + np.arange(len(at))[:, None]
+            self.places[at], self.points[places] = places, self.rows[at, None]
+            self.sign[places] = np.where(others[c] < c, 1.0, -1.0)
 
     @cached_property
     def classes(self) -> Array:
@@ -103,128 +97,10 @@ class Pairs:
         weights = None if self.weights is None else self.weights[rows]
         return self.statement(part, None, kernel, self.C, weights)
 
-    def solve(
-        self,
-        backend: str | Backend,
-        options: Options,
-        forms: Sequence[type[Formulation]] = (SoftMarginPrimal, KernelDual),
-    ) -> Machines:
-        """Solve every pair. `options.start` holds the α of all."""
-        n, largest = self.data.X.shape[0], np.diff(self.ends).max()
-        by_smo = backend == "auto" or backends.get(backend).exact_zeros
-        compiled = isinstance(self.kernel, VectorKernel)
-        room = 8 * n**2 <= options.cache_size * 2**20  # for the whole Gram matrix
-        trusted = not options.check and options.max_iterations is None
-        if compiled and trusted and np.isfinite(self.C):
-            machines, converged = self._unstated(backend, options, room)
-            if machines and converged:
-                return machines
-            options = replace(options, start=machines.alpha) if machines else options
-        dear = not (compiled or isinstance(self.kernel, Precomputed))
-        gram = self.kernel(self.data.X) if dear and room and self.count > 1 else None
-
-        def solve_pair(p: int) -> tuple[Any, ...]:
-            log.info("Fitting pair %d of %d", p + 1, self.count)
-            problem = self.problem(p, gram)
-            start = None if options.start is None else options.start[self.span(p)]
-            try:
-                s = optimum(
-                    [form.of(problem) for form in forms], backend, replace(options, start=start)
-                )
-            except NotSeparable as error:
-                if self.count > 1:
-                    error.args = ("Among the rows of {} and {}: {}".format(*self.names[p], error),)
-                raise
-            w = self._like_X(s.w[None]) if self.kernel.is_linear and s.w is not None else None
-            return s.alpha, s.b, w, s.run, s.objective if options.check else 0.0
-
-        # Only SMO and DCD free Python's lock, and users' kernels may not be thread-safe.
-        side_by_side = by_smo and compiled and largest < _LARGE_PAIR and np.isfinite(self.C)
-        pairs = range(self.count)
-        solved = share(solve_pair, pairs) if side_by_side else map(solve_pair, pairs)
-        alphas, b, w, runs, objectives = zip(*solved, strict=True)
-        stack = sparse.vstack if sparse.issparse(w[0]) else np.vstack
-        return Machines(
-            alpha=np.concatenate(alphas),
-            b=np.array(b),
-            w=None if w[0] is None else stack(w),
-            iterations=np.array([run.iterations or 0 for run in runs]),
-            runs=runs,
-            objective=sum(objectives) if options.check else None,
-        )
-
-    def _like_X(self, matrix: Any) -> Any:
-        return sparse.csr_array(matrix) if sparse.issparse(self.data.X) else dense(matrix)
-
-    def _box(self) -> tuple[Array, Array]:
+    def box(self) -> tuple[Array, Array]:
         """The bounds of the signed variables β = sign · α."""
-        bound = self.sign * self.C * (1 if self.weights is None else self.weights[self.points])
+        bound = self.sign * self.prices[self.points]
         return np.minimum(bound, 0), np.maximum(bound, 0)
-
-    def _unstated(
-        self, backend: str | Backend, options: Options, room: bool
-    ) -> tuple[Machines | None, bool]:
-        """All pairs without stating their problems, where that suits, and whether all met tol.
-
-        Stating one copies, checks and centres its rows, which can take longer than solving it.
-        """
-        X, name = self.data.X, "auto" if backend == "auto" else backends.get(backend).solver
-        small = room and np.diff(self.ends).max() <= _SMALL_PAIR * min(self.count, 2)
-        if name == "auto" and self.kernel.is_linear:
-            n = X.shape[0]
-            gram_seconds = n * n * (cost.MATRIX_ENTRY + 2 * cost.kernel_entry(X.size / n))
-            small = small and (bool(options.aim) or gram_seconds < self.count * cost.PYTHON_ROUND)
-            if not small and _needs_no_restating(X):
-                return self._on_shared_rows(options)
-        if small and name in ("auto", "smo"):
-            return self._in_one_batch(options.aim or options.tol)
-        return None, False
-
-    def _on_shared_rows(self, options: Options) -> tuple[Machines | None, bool]:
-        """All pairs by DCD, on X as it lies in memory."""
-        from qpsvm.backends.dcd.rows import Rows
-        from qpsvm.backends.dcd.solver import minimise
-
-        X, (low, high) = self.data.X, self._box()
-        rows, abandoned = Rows.of(X), threading.Event()
-
-        def solve_pair(p: int) -> tuple[Any, ...]:
-            log.info("Fitting pair %d of %d", p + 1, self.count)
-            span = self.span(p)
-            sign, box = self.sign[span], (low[span], high[span])
-            start = None if options.start is None else sign * options.start[span]
-            settings = Settings(options.tol, options.time_limit, start=start)
-            end = minimise(rows[self.points[span]], sign, box, 0.0, settings, abandoned)
-            w = nonzeros(end.w) if sparse.issparse(X) else end.w
-            return abs(end.beta), end.threshold, w, end.steps, not end.shortfall
-
-        try:
-            alphas, b, w, steps, met = zip(*share(solve_pair, range(self.count)), strict=True)
-        finally:
-            abandoned.set()  # Ctrl-C reaches only the main thread
-        alpha = np.concatenate(alphas)
-        if not (all(met) or np.isfinite(alpha).all()):
-            return None, False
-        W = stacked(w, X.shape[1]) if sparse.issparse(X) else np.array(w)
-        return Machines(alpha, np.array(b), W, np.array(steps)), all(met)
-
-    def _in_one_batch(self, tol: float) -> tuple[Machines | None, bool]:
-        """All pairs from one Gram matrix in one compiled call, and whether all of them met tol."""
-        from qpsvm.backends.smo.batch import solve_batch
-
-        kernel, X, (n, d) = self.kernel, self.data.X, self.data.X.shape
-        assert isinstance(kernel, VectorKernel)
-        with np.errstate(all="ignore"):
-            tiny = n * n * (d + 16) < 10**5 and not sparse.issparse(X)
-            K = kernel.matrix(X, X) if tiny else kernel.fused(X).gram(np.arange(n), float)
-        if not abs(K.diagonal()).max() < 1e100:
-            return None, False
-        box = self._box()
-        beta, b, steps, converged = solve_batch(K, self.points, self.ends, self.sign, box, tol)
-        w = None
-        if kernel.is_linear:
-            w = self._like_X(sparse.csr_array((beta, self.points, self.ends), (self.count, n)) @ X)
-        return Machines(abs(beta), b, w, steps), converged
 
     def as_libsvm(self, machines: Machines) -> tuple[Array, Array, Array, Any]:
         """(support, dual_coef, b, w) as LIBSVM and scikit-learn keep them.
@@ -233,8 +109,7 @@ class Pairs:
         more than two classes, f > 0 means the earlier of a pair.
         """
         side = 1.0 if self.k == 2 else -1.0
-        table = np.empty((len(self.rows), self.k - 1))
-        table.ravel()[self.order] = side * self.sign * machines.alpha + 0.0
+        table = (side * self.sign * machines.alpha + 0.0)[self.places]
         used = np.flatnonzero(table.any(axis=1))
         used = used[self.codes[self.rows[used]].argsort(kind="stable")]
         w = machines.w if machines.w is None or side > 0 else -machines.w
@@ -247,12 +122,3 @@ class Pairs:
         vectors, centres = kept_points(self.kernel, self.data.X, support)
         w = None if w is None else w.T
         return Model("vote", self.kernel, vectors, coef, b, self.classes, w=w, centres=centres)
-
-
-def _needs_no_restating(X: Points) -> bool:
-    """Whether X has neither far more columns than entries, nor a column that needs centring."""
-    if mostly_unused(X):
-        return False
-    # A column that is far from the origin is so in every row.
-    first = X.data[: X.indptr[1]] if sparse.issparse(X) else X[0]
-    return bool(abs(first).max(initial=0) < _FAR_ENTRY)

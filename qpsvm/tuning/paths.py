@@ -69,7 +69,7 @@ class Folds:
             w = np.column_stack([s.w for s in path]) if problem.kernel.is_linear else None  # type: ignore[misc]
             b = [s.b for s in path]
             model = Model.of("regression", problem.kernel, problem.data.X, coef, b, w=w)
-            f[: len(path)] = np.concatenate(list(model.in_blocks(Z))).T
+            f[: len(path)] = np.concatenate(model.in_blocks(Z)).T
         return f
 
     def _path(self, problem: Problem, Cs: Array) -> list[Solution]:

@@ -7,6 +7,7 @@ takes the same pair steps, and leaves any problem that they do not finish to the
 # mypy: allow-untyped-defs
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.arrays import Array, frozen
 from qpsvm.backends.smo.optimality import converged, descent_rates, threshold
@@ -19,11 +20,11 @@ _MOST_ROUNDS = 20
 
 def solve_batch(
     K: Array, points: Array, ends: Array, linear: Array, box: tuple[Array, Array], tol: float
-) -> tuple[Array, Array, Array, bool]:
+) -> tuple[Array, Array, Array, Array]:
     """Minimise ½βᵀKβ − linearᵀβ over a finite box with Σβ = 0, for each run ends[p]:ends[p + 1].
 
-    Variable i belongs to row points[i] of K. Returns β, each problem's threshold and steps, and
-    whether all of them converged.
+    Variable i belongs to row points[i] of K. Returns β, and each problem's threshold, steps,
+    and whether it converged.
     """
     K, beta = frozen(K), np.zeros(len(linear))
     count, longest = len(ends) - 1, (ends[1:] - ends[:-1]).max()
@@ -38,40 +39,53 @@ def solve_batch(
         _solve_each(*problems, *scratch, beta, b[part], steps[part], met[part])
 
     share(run, range(0, count, per_task))
-    return beta, b, steps, bool(met.all())
+    return beta, b, steps, met
+
+
+@register_jitable
+def padded(m):
+    """The length of a block's rows: whole vectors."""
+    return m + -m % 16
 
 
 @compiled
 def _solve_each(
     K, largest, points, ends, linear, lows, highs, tol, every, memory, betas, b, steps, met
 ):
-    """Rounds of pair steps on each problem, with conjugate gradients between the rounds."""
-    aim = 0.7 * tol  # leaves room for rounding
     for p in range(len(steps)):
-        start, end = ends[p], ends[p + 1]
-        m = end - start
-        width = m + -m % 16
-        table = memory[: (m + 7) * width].reshape(m + 7, width)
-        Q, gradient = table[:m], table[m + 6, :m]
-        work, spare = table[m : m + 4], table[m + 4 : m + 6]
-        beta, low, high = betas[start:end], lows[start:end], highs[start:end]
-        state = beta, gradient, low, high
-        gather(K, points[start:end], points[start:end], Q)
-        for done in range(_MOST_ROUNDS + 1):
-            size = 0.0
-            for k in range(m):
-                gradient[k] = -linear[start + k]
-                size += largest * abs(beta[k])
-            _add_product(Q, beta, gradient)
-            up, down = descent_rates(every[:m], *state, spare)
-            met[p] = converged(up + down, size, tol)
-            if met[p] or up + down <= aim or done == _MOST_ROUNDS:
-                break
-            if done:
-                _conjugate_gradients(Q, *state, tol, spare[0, :m], spare[1, :m])
-            steps[p] += pair_steps(Q, work, every[:m], *state, 0.0, aim, 10 * m + 100)[0]
-        total, count = _free_sum(*state)
-        b[p] = threshold(total, count, up, down)
+        span, m = slice(ends[p], ends[p + 1]), ends[p + 1] - ends[p]
+        block = memory[: (m + 7) * padded(m)].reshape(m + 7, padded(m))
+        gather(K, points[span], points[span], block[:m])
+        problem = betas[span], linear[span], lows[span], highs[span]
+        b[p], steps[p], met[p] = minimise(block, every, *problem, largest, tol)
+
+
+@compiled
+def minimise(block, every, beta, linear, low, high, largest, tol):
+    """Rounds of pair steps from β, with conjugate gradients between the rounds.
+
+    `block` is Q with seven spare rows, and `largest` bounds its entries. Returns the threshold, the
+    steps, and whether tol holds.
+    """
+    m, steps, aim = len(beta), 0, 0.7 * tol  # which leaves room for rounding
+    Q, gradient = block[:m], block[m + 6, :m]
+    work, spare = block[m : m + 4], block[m + 4 : m + 6]
+    state = beta, gradient, low, high
+    for done in range(_MOST_ROUNDS + 1):
+        size = 0.0
+        for k in range(m):
+            gradient[k] = -linear[k]
+            size += largest * abs(beta[k])
+        _add_product(Q, beta, gradient)
+        up, down = descent_rates(every[:m], *state, spare)
+        met = converged(up + down, size, tol)
+        if met or up + down <= aim or done == _MOST_ROUNDS:
+            break
+        if done:
+            _conjugate_gradients(Q, *state, tol, spare[0, :m], spare[1, :m])
+        steps += pair_steps(Q, work, every[:m], *state, 0.0, aim, 10 * m + 100)[0]
+    total, count = _free_sum(*state)
+    return threshold(total, count, up, down), steps, met
 
 
 @compiled

@@ -89,5 +89,6 @@ def combine(K, slots, coef, first, total):
     """total += coef @ K[slots, first:], in float64."""
     for r, slot in enumerate(slots):
         row, weight = K[slot, first:], coef[r]
-        for c in range(len(total)):
-            total[c] += weight * row[c]
+        if weight:
+            for c in range(len(total)):
+                total[c] += weight * row[c]

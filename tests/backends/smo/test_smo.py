@@ -197,7 +197,7 @@ def test_the_batch_sets_b_as_the_main_solver_does(C):
     X, y = sample(80)[0], np.resize([1.0, -1.0], 80)  # in balance, so that all can end at C
     K, box = rbf_kernel(X, gamma=0.5), (np.minimum(C * y, 0), np.maximum(C * y, 0))
     beta, b, _, met = solve_batch(K, np.arange(80), np.array([0, 80]), y, box, 0.01)
-    assert met
+    assert met.all()
     assert ((box[0] < beta) & (beta < box[1])).any() == (C > 1)
     answer = check(dual(RBF(0.5), X, y, C), 0.01, start=abs(beta))
     assert answer.iterations == 0
