@@ -195,6 +195,13 @@ def test_an_unbounded_qp_ends_without_a_claim():
     assert get("dcd").solve(qpsvm.Dual(X, y, C=np.inf).qp, Settings()).claim == Claim.STOPPED
 
 
+def test_a_row_that_overflows_is_refused():
+    X, y = points("plain", 500, 3)
+    X[77, 0] = 1e200
+    with pytest.raises(qpsvm.InputError, match="too large for float64"):
+        qpsvm.SVC(kernel="linear").fit(X, y)
+
+
 def test_an_abandoned_run_ends():
     X, y = points("scales", 900, 12)
     (abandoned := threading.Event()).set()

@@ -100,7 +100,7 @@ class _Solver:
         while True:
             settled = self._turn(ceiling, stuck=idle_turns > _IDLE_TURNS / 3)
             violation, work = s["violation"], self.sweeps.memory["work"]
-            if not math.isfinite(s["objective"]):
+            if not self.state.finite:
                 return self._give_up("the objective falls without bound, or overflows")
             if settled and violation <= min(self.tol, 1.5 * aim(s, self.tol)):
                 return ""
@@ -165,4 +165,5 @@ class _Solver:
     def _give_up(self, reason: str) -> str:
         """Leave a feasible point. It may meet tol, if only the finer aim was out of reach."""
         self.state.settle()
-        return "" if self.state.scalars["violation"] <= self.tol else reason
+        holds = self.state.finite and self.state.scalars["violation"] <= self.tol
+        return "" if holds else reason

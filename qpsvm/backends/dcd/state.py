@@ -41,6 +41,7 @@ _VARIABLE = record("beta previous low high target curvature lean", "start stop")
 _SCALARS = record(
     "tied total "  # 1 if there is an equality, else 0; its right-hand side
     "unit curvature box "  # the size of the gradient; the mean curvature; Σ(high − low)
+    "longest "  # the largest ‖Fᵢ‖²
     "offset miss "
     # From the last survey. `up` and `down` are as in smo/optimality.py, the gap is between the
     # primal and the dual objective, and `free_sum` is the free variables' gradient.
@@ -79,6 +80,12 @@ class State:
         shift = threshold(s["free_sum"], s["free_count"], s["up"], s["down"])
         return float(s["offset"] + shift) if s["tied"] else 0.0
 
+    @property
+    def finite(self) -> bool:
+        """Whether nothing has overflowed. A survey would not notice a NaN in the gradient."""
+        s = self.scalars
+        return bool(s["longest"] < 1e150 and math.isfinite(s["objective"] + s["offset"]))
+
     def survey(self) -> None:
         """Compute the whole gradient, and how far the point is from optimal."""
         survey(*self.arrays)
@@ -115,6 +122,7 @@ def _begin(F, variables, mean, scalars, starts, stops, target, low, high):
     for i in range(n):
         v = variables[i]
         squared = squared_norm(F, v)
+        s.longest = max(s.longest, squared)
         v.lean = dot(F, v, mean) - half
         v.curvature = max(squared - 2 * v.lean, EPS * squared)  # ‖Fᵢ − μ‖²
         s.curvature += min(v.curvature, far) / n

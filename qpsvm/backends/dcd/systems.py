@@ -19,7 +19,7 @@ from qpsvm.arrays import EPS, Array
 from qpsvm.backends.dcd.rows import add, combine, dot, inlined, inner, products, vectorised
 from qpsvm.backends.dcd.state import State
 
-LARGEST_ORDER = 1500  # one factorisation must not hold up Ctrl-C
+LARGEST_ORDER = 2000  # one factorisation must not hold up Ctrl-C
 _CHUNK = 2**28  # multiply-adds in one compiled call, for the same reason
 
 
