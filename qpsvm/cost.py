@@ -38,13 +38,10 @@ def coordinate_step(entries: float, dense: bool) -> float:
 def newton_run(order: float, entries: float, width: int) -> float:
     """A whole run of the semismooth Newton method, on systems of this order.
 
-    It builds their matrix from rows with so many entries, and takes some 40 steps: far fewer where
-    the columns far outnumber the free rows, which then change little.
+    It takes some 40 steps, and builds their matrix from rows with so many entries.
     """
     step = PYTHON_ROUND + 1.5e-11 * order**3 + 3 * MATRIX_ENTRY * (order**2 + width)
-    return (12 if 2 * order < width else 40) * step + 1.5e-10 * order * entries * min(
-        order, entries
-    )
+    return 40 * step + 1.5e-10 * order * entries * min(order, entries)
 
 
 def factorise_face(free: float, rank: float) -> float:

@@ -133,9 +133,12 @@ class _Solver:
         if order > LARGEST_ORDER:
             return math.inf
         forecast = cost.newton_run(order, self.row_entries, len(self.state.w))
-        # The forecast is surer, and so acted on sooner, where the system is in the free rows.
-        share = 0.3 if 2 * order < len(self.state.w) else 0.8
-        return float(share * forecast + 15 * self.pass_seconds)
+        patience = 0.8
+        if 2 * order < self.row_entries:  # long rows are dear to sweep, and the free ones stay free
+            patience = 0.2
+        elif order < len(self.state.w) / 4:  # short rows of a wide matrix: neither holds
+            patience = 3
+        return float(patience * forecast + 15 * self.pass_seconds)
 
     def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""
