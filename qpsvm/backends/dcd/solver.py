@@ -130,7 +130,7 @@ class _Solver:
     def _newton_due(self) -> float:
         """The sweeps' work at which Newton steps take over, for the variables that are free now."""
         order = min(len(self.state.w), self.state.scalars["free_count"])
-        if order > LARGEST_ORDER:
+        if order > LARGEST_ORDER or self.state.scalars["violation"] <= self.tol:  # nearly done
             return math.inf
         forecast = cost.newton_run(order, self.row_entries, len(self.state.w))
         patience = 0.8

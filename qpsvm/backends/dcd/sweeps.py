@@ -31,7 +31,7 @@ _ROUND_GAIN = 15  # a round cuts the violation by this; more is wasted while the
 _ROUND_PASSES = 5  # or it ends after as much work as so many passes over all rows
 # A violation of tol can leave the primal objective far too high where the box is wide. So a run
 # goes on towards a relative gap of _GAP · tol, though never past a violation of _FINEST · tol.
-_GAP, _FINEST = 0.02, 0.1
+_GAP, _FINEST = 0.02, 0.03
 
 _MEMORY = record(
     "step_seconds work "  # the forecast for one step, and for all so far: the clock decides nothing
