@@ -100,7 +100,7 @@ class _Solver:
         while True:
             settled = self._turn(ceiling, stuck=idle_turns > _IDLE_TURNS / 3)
             violation, work = s["violation"], self.sweeps.memory["work"]
-            if not math.isfinite(s["objective"]):
+            if not self.state.finite:
                 return self._give_up("the objective falls without bound, or overflows")
             if settled and violation <= min(self.tol, 1.5 * aim(s, self.tol)):
                 return ""
@@ -130,12 +130,15 @@ class _Solver:
     def _newton_due(self) -> float:
         """The sweeps' work at which Newton steps take over, for the variables that are free now."""
         order = min(len(self.state.w), self.state.scalars["free_count"])
-        if order > LARGEST_ORDER:
+        if order > LARGEST_ORDER or self.state.scalars["violation"] <= self.tol:  # nearly done
             return math.inf
         forecast = cost.newton_run(order, self.row_entries, len(self.state.w))
-        # The forecast is surer, and so acted on sooner, where the system is in the free rows.
-        share = 0.3 if 2 * order < len(self.state.w) else 0.8
-        return float(share * forecast + 15 * self.pass_seconds)
+        patience = 0.8
+        if 2 * order < self.row_entries:  # long rows are dear to sweep, and the free ones stay free
+            patience = 0.2
+        elif order < len(self.state.w) / 4:  # short rows of a wide matrix: neither holds
+            patience = 3
+        return float(patience * forecast + 15 * self.pass_seconds)
 
     def _turn(self, ceiling: float, stuck: bool) -> bool:
         """Move the state, and survey it. Returns whether it is settled, and so may be the end."""
@@ -165,4 +168,5 @@ class _Solver:
     def _give_up(self, reason: str) -> str:
         """Leave a feasible point. It may meet tol, if only the finer aim was out of reach."""
         self.state.settle()
-        return "" if self.state.scalars["violation"] <= self.tol else reason
+        holds = self.state.finite and self.state.scalars["violation"] <= self.tol
+        return "" if holds else reason
