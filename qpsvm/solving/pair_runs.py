@@ -28,6 +28,7 @@ from qpsvm.solving.pairs import Machines, Pairs
 
 _SMALL_PAIR = 300  # up to this many points the main solver's set-up costs more than it saves
 _LARGE_PAIR = 3000  # from here on, a pair keeps all cores busy by itself
+_MOST_ROWS = 1200  # of the kernel, for one pair; past this the main solver is the quicker
 _FEW_PAIRS = 10  # up to this many, each gets its own certificate and its exact finish
 _FAR_ENTRY = 1e3  # margins on uncentred rows lose about 1e-16 · Σα times its square
 
@@ -194,8 +195,11 @@ def _by_smo(pairs: Pairs, kernel: VectorKernel, options: Options, stored: bool) 
         fused = kernel.fused(X)
         if not (most := room_for_rows(fused, pairs.longest, options.cache_size * 2**20)):
             return None
+        most = min(most, _MOST_ROWS)
         log.info(f"Fitting {pairs.count:,} pairs")
-        beta, b, steps, met = solve_growing(fused, *problems, most)
+        beta, b, steps, met = (
+            part[0] for part in solve_growing(fused, *problems, most, np.ones(1))
+        )
     w = _weights(pairs, beta) if kernel.is_linear else None
     return Machines(abs(beta), b, w, steps, np.full(len(b), np.nan)), met
 

@@ -123,6 +123,11 @@ class Reply:
             return np.inf
         return float(np.nan_to_num(self._at_the_mark.violation, nan=np.inf))
 
+    @property
+    def shortfall(self) -> tuple[bool, bool, float]:
+        """Sorts answers that do not pass: first those with a point, and worth a finish."""
+        return self.raw is None, bool(self.chunked and self.chunked.far), self.residual
+
     def _recorded(self, run: Run) -> Run:
         run = replace(run, iterations=self.answer.iterations, seconds=clock.now() - self.began)
         return replace(run, own=self.own, own_kkt=self.residual) if self.raw else run
@@ -152,10 +157,10 @@ class Reply:
             run = run.finished()
         else:
             fell_short = not (self.own and self.options.repair)
-            run = run.inaccurate("backend" if fell_short else None, self._shortfall(solution))
+            run = run.inaccurate("backend" if fell_short else None, self._why_uncertified(solution))
         return replace(solution, run=run)
 
-    def _shortfall(self, solution: Solution) -> str:
+    def _why_uncertified(self, solution: Solution) -> str:
         """Why a solution is not certified, and what to do."""
         certificate = solution.certificate
         failing = [c for c in certificate.conditions if not c.holds]

@@ -52,12 +52,11 @@ def attempt(
     while not (best.own or best.fault or best.late or options.max_iterations is not None):
         if not (reply := next(replies, None)):
             break
-        if reply.own or reply.fault or reply.residual < best.residual:
+        if reply.own or reply.fault or reply.shortfall < best.shortfall:
             best = reply
     solution = best.judged()
-    confirmed = route.statement.confirmed or best.residual <= max(
-        FORMULATION_UNDECIDED, options.tol
-    )
+    accurate = best.residual <= max(FORMULATION_UNDECIDED, options.tol)
+    confirmed = route.statement.confirmed or accurate
     if solution.optimal and not confirmed:
         note = "its QP is not the textbook's, and could not be solved accurately enough to tell"
         return replace(solution, run=solution.run.inaccurate(None, note))

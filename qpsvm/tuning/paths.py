@@ -1,9 +1,11 @@
 """One unit of a search: one kernel on one fold, for every C from the smallest up."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from qpsvm import clock
 from qpsvm.arrays import Array, Points, dense
 from qpsvm.datasets import Dataset
 from qpsvm.errors import SolverFailed, TooLarge
@@ -14,13 +16,18 @@ from qpsvm.model import Model
 from qpsvm.model.tasks import decide
 from qpsvm.problem import Problem
 from qpsvm.problem.regression import regression
-from qpsvm.solution import Solution
 from qpsvm.solving import Options, optimum
 from qpsvm.solving.pairs import Pairs
 
 # A stored Gram matrix serves every C. It pays unless an entry is as quick to compute as to fetch.
 _MOST_STORED_ROWS = 5000
 _LEAST_STORED_FEATURES = 150
+
+
+class _Fit(NamedTuple):
+    alpha: Array
+    b: float
+    w: Any = None  # for the linear kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,8 @@ class Folds:
         pairs, failed = Pairs(train, kernel, 1), np.zeros(len(Cs), bool)
         earlier_wins = np.empty((len(Cs), len(test.y), pairs.count), bool)
         for p in range(pairs.count):
+            if self.abandoned:
+                break
             own = kernel.restricted(Z, pairs.points[pairs.span(p)])
             f = self._decisions(pairs.problem(p), own, Cs)
             earlier_wins[:, :, p] = f <= 0
@@ -64,22 +73,42 @@ class Folds:
     def _decisions(self, problem: Problem, Z: Points, Cs: Array) -> Array:
         """f(z), with a row per C. One pass over the kernel serves them all."""
         f = np.full((len(Cs), Z.shape[0]), np.nan)
-        if path := self._path(_stored_if_cheaper(problem), Cs):
-            coef = np.column_stack([s.problem.Q.coefficients(s.alpha) for s in path])
-            w = np.column_stack([s.w for s in path]) if problem.kernel.is_linear else None  # type: ignore[misc]
-            b = [s.b for s in path]
+        path = self._compiled_path(problem, Cs)
+        if len(path) < len(Cs):
+            path = self._path(_stored_if_cheaper(problem), Cs, path)
+        if path:
+            coef = np.column_stack([problem.Q.coefficients(fit.alpha) for fit in path])
+            w = np.column_stack([fit.w for fit in path]) if problem.kernel.is_linear else None
+            b = [fit.b for fit in path]
             model = Model.of("regression", problem.kernel, problem.data.X, coef, b, w=w)
             f[: len(path)] = np.concatenate(model.in_blocks(Z)).T
         return f
 
-    def _path(self, problem: Problem, Cs: Array) -> list[Solution]:
-        """The solution for each C, each from the one before, until one falls short."""
+    def _compiled_path(self, problem: Problem, Cs: Array) -> list[_Fit]:
+        """As many of the Cs as SMO's compiled driver finishes, on kernel rows that they share."""
+        kernel, m = problem.kernel, len(problem.sign)
+        if kernel.is_linear or not isinstance(kernel, VectorKernel) or m > _MOST_STORED_ROWS:
+            return []
+        from qpsvm.backends.smo.growing import room_for_rows, solve_growing
+
+        fused, options = kernel.fused(problem.X), self.options
+        # At the least C nearly every point is a support vector, so all rows must fit.
+        if room_for_rows(fused, m, options.cache_size * 2**20) < m:
+            return []
+        began, sign = clock.now(), np.array(problem.sign)
+        box, tol = (np.minimum(sign, 0), np.maximum(sign, 0)), options.tol * problem.unit
+        one = np.array(problem.index), np.array([0, m]), sign * problem.target
+        beta, b, _, met = solve_growing(fused, *one, box, tol, m, np.array(Cs, float))
+        in_time = clock.now() - began <= options.time_limit
+        return [_Fit(abs(beta[s]), b[s, 0]) for s in np.flatnonzero(met[:, 0] & in_time)]
+
+    def _path(self, problem: Problem, Cs: Array, first: list[_Fit]) -> list[_Fit]:
+        """The fit for each C, each from the one before, until one falls short."""
         forms = FAMILY["svc" if self.epsilon is None else "svr"].forms
-        path: list[Solution] = []
-        backend, options = "auto", self.options
-        for C in Cs:
+        path, backend, options = list(first), "auto", self.options
+        for C in Cs[len(first) :]:
             if path:
-                alpha, previous = path[-1].alpha, path[-1].problem.C[0]
+                alpha, previous = path[-1].alpha, Cs[len(path) - 1]
                 bounded = np.count_nonzero(alpha >= previous)
                 if not bounded:  # the cap binds nowhere, so a higher one changes nothing
                     path.append(path[-1])
@@ -95,7 +124,8 @@ class Folds:
                 break
             if self.abandoned or not solution.run.succeeded:
                 break  # a larger C is harder still
-            path.append(solution)
+            w = solution.w if problem.kernel.is_linear else None
+            path.append(_Fit(solution.alpha, solution.b, w))
             if solution.run.backend not in ("smo", "dcd"):  # which only get slower as C grows
                 backend = solution.run.backend
         return path

@@ -202,11 +202,12 @@ def test_a_row_that_overflows_is_refused():
         qpsvm.SVC(kernel="linear").fit(X, y)
 
 
-def test_an_abandoned_run_ends():
+def test_a_run_that_is_called_off_ends():
     X, y = points("scales", 900, 12)
-    (abandoned := threading.Event()).set()
-    box = np.minimum(30 * y, 0), np.maximum(30 * y, 0)
-    assert solver.minimise(Rows.of(X), y, box, 0.0, Settings(), abandoned).shortfall
+    (called_off := threading.Event()).set()
+    box = np.minimum(y, 0.0), np.maximum(y, 0.0)
+    with qpsvm.clock.until(called_off), pytest.raises(KeyboardInterrupt):
+        solver.minimise(Rows.of(X), y, box, 0.0, Settings())
 
 
 def test_a_warm_start_at_the_optimum_saves_the_work():

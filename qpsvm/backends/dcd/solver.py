@@ -6,7 +6,6 @@ It ends with an answer that holds in float64, or with the reason why there is no
 import logging
 import math
 from dataclasses import dataclass
-from threading import Event
 
 import numpy as np
 
@@ -43,12 +42,8 @@ def minimise(
     box: tuple[Array, Array],
     total: float | None,
     settings: Settings,
-    abandoned: Event | None = None,
 ) -> End:
-    """Minimise ½‖Fᵀβ‖² − target·β over the box, subject to Σβ = total unless that is None.
-
-    Another thread may set `abandoned` to end the run.
-    """
+    """Minimise ½‖Fᵀβ‖² − target·β over the box, subject to Σβ = total unless that is None."""
     width, columns = rows.width, None
     if _worth_narrowing(rows, box):
         rows, columns = rows.narrowed()
@@ -56,7 +51,7 @@ def minimise(
     with np.errstate(all="ignore"):  # an unbounded problem overflows, and is then given up
         if settings.start is not None and settings.start.any():
             state.start_at(settings.start)
-        solver = _Solver(state, rows, settings, abandoned)
+        solver = _Solver(state, rows, settings)
         shortfall = solver.solve()
         b, gradient = state.multiplier(), state.gradient - state.scalars["offset"]
     w = state.w if columns is None else np.bincount(columns, state.w, width)
@@ -75,11 +70,9 @@ def _worth_narrowing(rows: Rows, box: tuple[Array, Array]) -> bool:
 class _Solver:
     """One run. Sweeps come first, and Newton steps once they have cost as much as those would."""
 
-    def __init__(
-        self, state: State, rows: Rows, settings: Settings, abandoned: Event | None
-    ) -> None:
+    def __init__(self, state: State, rows: Rows, settings: Settings) -> None:
         self.state, self.tol, n = state, float(settings.tol), len(state.beta)
-        self.deadline, self.abandoned = clock.now() + settings.time_limit, abandoned
+        self.deadline = clock.now() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
         self.row_entries = rows.row_entries
         self.step_seconds = cost.coordinate_step(self.row_entries, rows.dense)
@@ -125,7 +118,7 @@ class _Solver:
                 logging.getLogger("qpsvm").info(message)
 
     def _late(self) -> bool:
-        return clock.now() > self.deadline or bool(self.abandoned and self.abandoned.is_set())
+        return clock.now() > self.deadline
 
     def _newton_due(self) -> float:
         """The sweeps' work at which Newton steps take over, for the variables that are free now."""

@@ -15,7 +15,8 @@ from qpsvm.backends.smo.pairs import gather, pair_steps
 from qpsvm.kernels.simd import compiled
 from qpsvm.kernels.threads import share
 
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 100
+_RIDGE = 1e-12  # of the largest entry; it makes a singular block regular
 
 
 def solve_batch(
@@ -34,7 +35,8 @@ def solve_batch(
 
     def run(first: int) -> None:
         part = slice(first, first + per_task)
-        scratch = np.arange(longest), np.empty((longest + 16) ** 2)
+        memory = np.empty(block_rows(longest) * padded(longest))
+        scratch = np.arange(longest), np.empty(longest, int), memory
         problems = K, largest, points, ends[first:], linear, *box, tol
         _solve_each(*problems, *scratch, beta, b[part], steps[part], met[part])
 
@@ -48,28 +50,35 @@ def padded(m):
     return m + -m % 16
 
 
+@register_jitable
+def block_rows(m):
+    """The height of a block for m variables: Q, five vectors, and the free variables' inverse."""
+    return 2 * m + 5
+
+
 @compiled
 def _solve_each(
-    K, largest, points, ends, linear, lows, highs, tol, every, memory, betas, b, steps, met
+    K, largest, points, ends, linear, lows, highs, tol, every, free, memory, betas, b, steps, met
 ):
     for p in range(len(steps)):
         span, m = slice(ends[p], ends[p + 1]), ends[p + 1] - ends[p]
-        block = memory[: (m + 7) * padded(m)].reshape(m + 7, padded(m))
+        block = memory[: block_rows(m) * padded(m)].reshape(block_rows(m), padded(m))
         gather(K, points[span], points[span], block[:m])
         problem = betas[span], linear[span], lows[span], highs[span]
-        b[p], steps[p], met[p] = minimise(block, every, *problem, largest, tol)
+        b[p], steps[p], met[p] = minimise(block, every, free, *problem, largest, tol)
 
 
 @compiled
-def minimise(block, every, beta, linear, low, high, largest, tol):
-    """Rounds of pair steps from β, with conjugate gradients between the rounds.
+def minimise(block, every, free, beta, linear, low, high, largest, tol):
+    """Rounds of pair steps from β, with Newton steps between the rounds.
 
-    `block` is Q with seven spare rows, and `largest` bounds its entries. Returns the threshold, the
-    steps, and whether tol holds.
+    `block` has the rows that `block_rows` gives, and starts with Q, whose entries `largest` bounds.
+    Returns the threshold, the steps, and whether tol holds.
     """
     m, steps, aim = len(beta), 0, 0.7 * tol  # which leaves room for rounding
-    Q, gradient = block[:m], block[m + 6, :m]
-    work, spare = block[m : m + 4], block[m + 4 : m + 6]
+    Q, gradient, work = block[:m], block[m, :m], block[m + 1 : m + 5]
+    memory = block[m + 5 :].reshape((len(block) - m - 5) * block.shape[1])
+    since = 0  # pair steps since the last Newton step
     state = beta, gradient, low, high
     for done in range(_MOST_ROUNDS + 1):
         size = 0.0
@@ -77,14 +86,18 @@ def minimise(block, every, beta, linear, low, high, largest, tol):
             gradient[k] = -linear[k]
             size += largest * abs(beta[k])
         _add_product(Q, beta, gradient)
-        up, down = descent_rates(every[:m], *state, spare)
+        up, down = descent_rates(every[:m], *state, work)
         met = converged(up + down, size, tol)
         if met or up + down <= aim or done == _MOST_ROUNDS:
             break
-        if done:
-            _conjugate_gradients(Q, *state, tol, spare[0, :m], spare[1, :m])
-        steps += pair_steps(Q, work, every[:m], *state, 0.0, aim, 10 * m + 100)[0]
-    total, count = _free_sum(*state)
+        # Newton steps get their turn once the pair steps have cost as much as they will.
+        count = free_sum(*state)[1]
+        if since and since * (m + 100) * 4 >= count**3:
+            _newton_steps(Q, *state, _RIDGE * largest, memory, free, work)
+            since = 0
+        taken = pair_steps(Q, work, every[:m], *state, 0.0, aim, 2 * m + 100)[0]
+        steps, since = steps + taken, since + taken
+    total, count = free_sum(*state)
     return threshold(total, count, up, down), steps, met
 
 
@@ -98,7 +111,7 @@ def _add_product(Q, x, total):
 
 
 @compiled
-def _free_sum(beta, values, low, high):
+def free_sum(beta, values, low, high):
     """The sum of the values over the free variables, and their number."""
     total = count = 0.0
     for k in range(len(beta)):
@@ -109,46 +122,91 @@ def _free_sum(beta, values, low, high):
 
 
 @compiled
-def _conjugate_gradients(Q, beta, gradient, low, high, tol, direction, product):
+def _newton_steps(Q, beta, gradient, low, high, ridge, memory, free, spare):
     """Minimise over the free variables, along which pair steps only zigzag.
 
-    A step that meets a bound stops there, and the method restarts. `direction` and `product` are
-    scratch space.
+    A step that meets a bound stops there, and that variable leaves. M holds minus the inverse of
+    the free block. Its ridge only shapes the direction: a step's length comes from Q itself.
     """
-    m, previous = len(beta), np.inf  # the last squared residual, or ∞ at a restart
-    for _ in range(40):
-        total, count = _free_sum(beta, gradient, low, high)
-        squared = drift = 0.0
-        for k in range(m):
-            residual = total / count - gradient[k] if low[k] < beta[k] < high[k] else 0
-            squared += residual**2
-            product[k] = residual
-        if not squared > (tol / 8) ** 2:
+    count = 0
+    for k in range(len(beta)):
+        if low[k] < beta[k] < high[k]:
+            free[count] = k
+            count += 1
+    M = memory[: count * count].reshape(count, count)
+    gather(Q, free[:count], free[:count], M)
+    for k in range(count):
+        M[k, k] += ridge
+    for k in range(count):
+        if not M[k, k] > ridge / 2:  # Q is indefinite
             return
-        for k in range(m):
-            carried = squared / previous * direction[k] if previous < np.inf else 0
-            direction[k] = product[k] + carried
-            drift += direction[k]
-        for k in range(m):  # rounding must not lead off Σβ = 0
-            direction[k] -= drift / count if low[k] < beta[k] < high[k] else 0
-            product[k] = 0
-        _add_product(Q, direction, product)
+        _sweep(M, k, spare[0], 1.0)
 
-        curvature, room, blocker = 0.0, np.inf, 0
-        for k in range(m):
-            curvature += direction[k] * product[k]
-            bound = high[k] if direction[k] > 0 else low[k]
-            reach = (bound - beta[k]) / direction[k] if direction[k] else np.inf
+    direction, along_ones, product = spare[0, :count], spare[1, :count], spare[2, : len(beta)]
+    for left in range(count, 1, -1):
+        # The direction is M(g + ν), with the ν that keeps Σβ. A variable that left has zeros in M.
+        for k in range(len(product)):
+            spare[0, k] = spare[1, k] = spare[2, k] = 0
+        for k in range(count):
+            slope = gradient[free[k]]
+            for c in range(count):
+                direction[c] += slope * M[k, c]
+                along_ones[c] += M[k, c]
+        nu, drift = -_sum(direction) / _sum(along_ones), 0.0
+        for k in range(count):
+            direction[k] += nu * along_ones[k]
+            drift += direction[k]
+        for k in range(count):
+            if M[k, k]:
+                direction[k] -= drift / left  # rounding must not lead off Σβ = 0
+                for c in range(len(product)):
+                    product[c] += direction[k] * Q[free[k], c]
+
+        descent, curvature, room, blocker = 0.0, 0.0, np.inf, 0
+        for k in range(count):
+            at, move = free[k], direction[k]
+            descent -= move * (gradient[at] + nu)
+            curvature += move * product[at]
+            reach = ((high[at] if move > 0 else low[at]) - beta[at]) / move if move else np.inf
             if reach < room:
                 room, blocker = reach, k
-        if squared < curvature * room:
-            step, previous = squared / curvature, squared
-        else:
-            step, previous = room, np.inf
-        if not step < np.inf:
+        step = descent / curvature if descent < curvature * room else room
+        if not (descent > 0 and step < np.inf):
             return
-        for k in range(m):
-            beta[k] = min(max(beta[k] + step * direction[k], low[k]), high[k])
+        for k in range(count):
+            at = free[k]
+            beta[at] = min(max(beta[at] + step * direction[k], low[at]), high[at])
+        for k in range(len(beta)):
             gradient[k] += step * product[k]
-        if step == room:
-            beta[blocker] = high[blocker] if direction[blocker] > 0 else low[blocker]
+        if step < room:
+            return
+        beta[free[blocker]] = high[free[blocker]] if direction[blocker] > 0 else low[free[blocker]]
+        _sweep(M, blocker, spare[0], 0.0)
+
+
+@compiled
+def _sweep(M, k, row, kept):
+    """Gauss-Jordan elimination on the pivot k of a symmetric matrix, in place.
+
+    Sweeping every pivot leaves minus the inverse. Sweeping one again, with `kept` 0 to clear its
+    row and column, leaves that of the matrix without it. See Goodnight (1979), "A tutorial on the
+    SWEEP operator".
+    """
+    pivot = M[k, k]
+    for c in range(len(M)):
+        row[c] = M[k, c]
+    for r in range(len(M)):
+        factor = row[r] / pivot
+        for c in range(len(M)):
+            M[r, c] -= factor * row[c]
+    for c in range(len(M)):
+        M[k, c] = M[c, k] = kept * row[c] / pivot
+    M[k, k] = -kept / pivot
+
+
+@compiled
+def _sum(values):
+    total = 0.0
+    for value in values:
+        total += value
+    return total
