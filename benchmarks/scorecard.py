@@ -95,7 +95,7 @@ def scorecard():
         rows.append([name, *cells, counts["passed"], strict, counts["wrong"], silent])
     table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
     method = (
-        f"Cases passed in [`grade`](auditing.md#grade-a-solver) at tol = {TOL:g}, with {SECONDS} s "
+        f"Cases passed in [`grade`](grading.md) at tol = {TOL:g}, with {SECONDS} s "
         f"a case on {os.cpu_count()} cores, from `python benchmarks/scorecard.py --write`. "
         'The last four columns are of the solvable cases. "At 1e-6" judges the same answers at '
         'that tol. "Wrong" counts answers that are not optimal, and "no answer" time-outs and '
