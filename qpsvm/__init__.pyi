@@ -1,4 +1,5 @@
 from . import backends as backends
+from . import check_certificate as check_certificate
 from . import datasets as datasets
 from . import plots as plots
 from . import report as report
@@ -59,5 +60,6 @@ from .solution.clusters import clusters as clusters
 from .solving import solve as solve
 from .tuning import tune as tune
 from .verify.audit import audit as audit
+from .verify.certificate import write_certificate as write_certificate
 from .verify.compare import compare as compare
 from .verify.grade import grade as grade

@@ -76,7 +76,10 @@ def hulls_meet(problem: Problem, guess: Array) -> HullWitness | bool | None:
     rows = np.flatnonzero(guess)
     if len(rows) > FOR_WITNESS.free and _enclosed(problem, rows, guess[rows]):
         return HullWitness(problem, frozen(guess), exact=False)
-    if len(rows) > MOST_WITNESS_ROWS or (weights := _solved(problem, rows, guess[rows])) is None:
+    if (
+        len(rows) > MOST_WITNESS_ROWS
+        or (weights := exact_weights(problem, rows, guess[rows])) is None
+    ):
         return None
     return HullWitness(problem, frozen(np.bincount(rows, frozen(weights), len(guess))), exact=True)
 
@@ -102,7 +105,7 @@ def _enclosed(problem: Problem, rows: Array, weights: Array) -> bool:
     return bool((weights > (exactly(found[0]) @ miss + found[1]).largest).all())
 
 
-def _solved(problem: Problem, rows: Array, weights: Array) -> Array | None:
+def exact_weights(problem: Problem, rows: Array, weights: Array) -> Array | None:
     """The exact weights next to these, if they are not negative."""
     kernel, X = problem.source
     if kernel.is_linear:

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from qpsvm.cli.certifying import check_certifiable, save_certificate
 from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import ModelOptions
 from qpsvm.cli.output import show
@@ -19,6 +20,7 @@ def compare(
     backends: str = "cvxopt,osqp,cvxpy,smo",
     plot: Path | None = None,
     report: Path | None = None,
+    certificate: Path | None = None,
     json: bool = False,
 ) -> int:
     """Solve in every formulation with every backend, and give one verdict.
@@ -36,6 +38,8 @@ def compare(
         Draw the margin into this PNG, SVG or PDF file.
     report
         Write an HTML page with the verdict, the plot, the QPs and the derivation.
+    certificate
+        Write the data and a proof of the optimum to this JSON file, for check_certificate.py.
     json
         Print the result as JSON.
     """
@@ -43,12 +47,14 @@ def compare(
 
     check_outputs([source, data.label], plot, report)
     dataset, options = model.load(source, data), solver.given()
+    check_certifiable(certificate, [source, data.label], model, dataset)
     options["backends"] = backends.split(",")
     if model.model == "svc":
         result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)
     else:
         result = qpsvm.compare(model.formulations(dataset), **options)
     show(result, json)
+    save_certificate(result, certificate)
     if plot:
         draw(result, plot)
     if report:

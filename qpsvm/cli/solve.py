@@ -8,6 +8,7 @@ from typing import Any
 
 from cyclopts import Parameter
 
+from qpsvm.cli.certifying import check_certifiable, save_certificate
 from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import Form, ModelOptions
 from qpsvm.cli.output import show
@@ -65,6 +66,7 @@ def solve(
     show_qp: bool = False,
     points: Path | None = None,
     plot: Path | None = None,
+    certificate: Path | None = None,
     json: bool = False,
 ) -> int:
     """Solve in one formulation with one backend, or solve a QP file, and certify the answer.
@@ -86,6 +88,8 @@ def solve(
         Write every point's α, slack, margin, distance and role to this CSV file.
     plot
         Draw the margin into this PNG, SVG or PDF file.
+    certificate
+        Write the data and a proof of the optimum to this JSON file, for check_certificate.py.
     json
         Print the result as JSON.
     """
@@ -95,11 +99,13 @@ def solve(
     check_outputs([source, data.label], plot, points)
     problem: Any
     if general := files.is_qp(source):
-        if points or plot or (data, model, formulation) != (DataOptions(), ModelOptions(), None):
+        for_data = points or plot or certificate or formulation
+        if for_data or (data, model) != (DataOptions(), ModelOptions()):
             raise InputError(f"{source} is a QP, not data. Leave out the data and model options.")
         problem = files.read_qp(source)
     else:
         problem = model.formulation(model.load(source, data), formulation)
+        check_certifiable(certificate, [source, data.label], model, problem.problem.data)
     if show_qp:
         print(problem if general else problem.qp, end="\n\n", file=sys.stderr if json else None)
     try:
@@ -110,8 +116,10 @@ def solve(
             show(json_ready({"status": error.status, "witness": error.witness.to_dict()}), json)
         if plot and isinstance(error, NotSeparable):
             draw(error.witness, plot)
+        save_certificate(error, certificate)
         raise
     show(solution, json)
+    save_certificate(solution, certificate)
     if points:
         columns = solution.columns()
         files.write_csv(points, list(columns), zip(*columns.values(), strict=True))

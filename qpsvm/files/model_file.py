@@ -88,7 +88,7 @@ def _write(model: Model, path: Path) -> None:
     classes = None if model.classes is None else model.classes.tolist()
     if not all(isinstance(name, str | int | float) for name in classes or ()):
         raise InputError("A model file takes text or numbers as classes. Convert the labels.")
-    head = {"format": _FORMAT, "version": VERSION, "kernel": _described(model.kernel)}
+    head = {"format": _FORMAT, "version": VERSION, "kernel": describe_kernel(model.kernel)}
     head |= {key: getattr(model, key) for key in ("task", "label_name", "columns", "units")}
     head |= {"classes": classes, "threshold": model.threshold, "precomputed": precomputed}
     head |= {"feature_names": list(model.feature_names), "arrays": list(arrays), "sparse": shapes}
@@ -100,12 +100,15 @@ def _write(model: Model, path: Path) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def _described(kernel: Any) -> Any:
+def describe_kernel(kernel: Any) -> Any:
+    """The kernel as JSON: its name and its parameters."""
     if not isinstance(kernel, Kernel):
         return int(kernel) if isinstance(kernel, int) else float(kernel)
     for name, kind in _KERNELS.items():
         if type(kernel) is kind:
-            parts = {f.name: _described(getattr(kernel, f.name)) for f in fields(_KERNELS[name])}
+            parts = {
+                f.name: describe_kernel(getattr(kernel, f.name)) for f in fields(_KERNELS[name])
+            }
             return {"name": name, **parts}
     raise InputError(
         f"A model file cannot hold the kernel {kernel}, as it holds no code. Use pickle."
