@@ -32,6 +32,7 @@ def textbook_primal(problem: Problem) -> QP:
         h=-problem.target,
         lb=np.r_[np.full(d + k, -np.inf), np.where(soft, -np.inf, 0)[slack]],
         variables={"w": d, "b": k, "xi": len(slack)},
+        inequalities={"margin": len(soft)},
     )
 
 

@@ -14,8 +14,9 @@ _QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this t
 
 # The library's keywords that the commands have as flags.
 _FLAGS = (
-    "annotate|classes|decimal|drop_missing|encoding|exact|features|group|header|ignore|kernel|"
-    "label|memory_limit|positive|separator|sheet|show|skip_lines|standardize|time_limit"
+    "annotate|classes|decimal|drop_missing|encoding|exact|features|gap|group|header|ignore|kernel|"
+    "label|memory_limit|positive|separator|sheet|show|skip_lines|standardize|support|"
+    "time_limit|tol"
 )
 
 

@@ -86,6 +86,11 @@ class Problem:
     def with_C(self, C: Any) -> "Problem":
         return replace(self, C=frozen(np.full(len(self.C), C, dtype=float)))
 
+    def without_intercept(self) -> Self:
+        """The same model with b fixed at 0. Its dual has no equality."""
+        model = f"{self._model_in_words}, no intercept"
+        return replace(self, E=np.zeros((len(self.C), 0)), c=np.zeros(0), model=model)
+
     @property
     def rows(self) -> Array:
         """The row of the data that each constraint is reported as."""
@@ -145,6 +150,11 @@ class Problem:
     def shiftable(self) -> bool:
         """Whether b can absorb a shift of the feature space (for one class it cannot)."""
         return np.array_equal(self.E, self.sign[:, None]) and not self.c.any()
+
+    @cached_property
+    def two_class_hinge(self) -> bool:
+        """Whether this is the usual classifier, with a hard or a soft margin."""
+        return self.shiftable and self.separates and not self.softness.any()
 
     @cached_property
     def explicit(self) -> bool:
@@ -215,16 +225,20 @@ class Problem:
         """The prediction for each value of f."""
         return decide(self.task, decisions, self.data.classes if self.task in CLASSIFYING else None)
 
+    @property
+    def _model_in_words(self) -> str:
+        low, high = self.C.min(), self.C.max()
+        C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
+        return self.model or ("hard margin" if self.hard else f"soft margin, {C}")
+
     def describe(self, data: Dataset | None = None) -> str:
         """The data, the model and the kernel in one line."""
         data = data or self.data
-        X, low, high = data.X, self.C.min(), self.C.max()
+        X = data.X
         size = count(X.shape[0], "point")
         size += f", {count(X.shape[1], 'feature')}" if X.ndim == 2 else ""
         size += "" if data.scale is None else " (standardised)"
-        C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
-        model = self.model or ("hard margin" if self.hard else f"soft margin, {C}")
-        return f"{data.name}: {size}; {model}; K(x, z) = {self.kernel}"
+        return f"{data.name}: {size}; {self._model_in_words}; K(x, z) = {self.kernel}"
 
 
 def _mostly_unused(X: Points) -> bool:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, linprog
 
 from qpsvm.arrays import EPS, Array, Points, dense, frozen
 from qpsvm.check.certificate import Candidate, Certificate, certify
@@ -44,11 +44,13 @@ class Reading:
         """The rows at which each condition on single rows fails beyond rounding."""
         answer, alpha, tol = self.answer, self.answer.alpha, self.certificate.tol
         off_zero, off_C = answer.off_bounds(exact_zeros=False)
+        gradient, rounding = (v / answer.problem.unit for v in (answer.gradient, answer.rounding))
+        target = "1" if answer.problem.separates else "target"
         misses = {
             "α < 0": -alpha / (abs(alpha).max() or 1),
             "α > C": (alpha - answer.problem.C) / (abs(alpha).max() or 1),
-            "margin < 1, α < C": (-answer.gradient - answer.rounding) * off_C,
-            "margin > 1, α > 0": (answer.gradient - answer.rounding) * off_zero,
+            f"margin < {target}, α < C": (-gradient - rounding) * off_C,
+            f"margin > {target}, α > 0": (gradient - rounding) * off_zero,
         }
         return {k: np.flatnonzero(v > tol) for k, v in misses.items() if (v > tol).any()}
 
@@ -69,17 +71,21 @@ def as_returned(answer: Candidate, has_w: bool, tol: float, reference: Optimum) 
     p = answer.problem
     uncertainty = np.zeros(len(p.sign)) if has_w else _margin_error(p, answer.alpha)
     plain = _read(_widened(answer, uncertainty), tol)
-    if not plain.certificate.optimal and p.Q.magnitude(answer.alpha).max() <= tol * p.unit:
-        # Where the optimum is α = 0, as in a wide tube, noise in α has nothing to be small beside.
-        idle = _read(Candidate.of(p, 0 * answer.alpha, answer.offset), tol)
-        if idle.certificate.optimal and (abs(answer.scores) <= tol * p.unit).all():
-            return idle
-    two_classes = p.shiftable and p.separates and not p.softness.any()
-    if not two_classes or (plain.certificate.optimal and not p.explicit):
+    if not plain.certificate.optimal and (idle := _idle(answer, tol)):
+        return idle
+    if not p.two_class_hinge or (plain.certificate.optimal and not p.explicit):
         return plain
-    b = float(answer.offset[0] - answer.shift)
-    given = Submission(p, answer.alpha, b, answer.w if has_w else None)
+    given = Submission(p, answer.alpha, answer.offset - answer.shift, answer.w if has_w else None)
     return plain if given.not_finite else judge(given, tol, reference) or plain
+
+
+def _idle(answer: Candidate, tol: float) -> Reading | None:
+    """Where the optimum is α = 0, as in a wide tube, noise in α has nothing to be small beside."""
+    p = answer.problem
+    if not max(p.Q.magnitude(answer.alpha).max(), abs(answer.scores).max()) <= tol * p.unit:
+        return None
+    idle = _read(Candidate.of(p, 0 * answer.alpha, answer.offset), tol)
+    return idle if idle.certificate.optimal else None
 
 
 def judge(given: Submission, tol: float, reference: Optimum) -> Reading | None:
@@ -89,12 +95,10 @@ def judge(given: Submission, tol: float, reference: Optimum) -> Reading | None:
     if given.w is None:
         return _from_multipliers(given, given.alpha, tol, reference)
     p, alpha = given.problem, given.alpha
-    answer = _placed(Candidate.of(p, alpha, 0, given.w), given.b)
+    answer = placed(Candidate.of(p, alpha, 0 * p.c, given.w), given.b)
     reading = _with_drift(answer, _factor(p).T @ alpha, tol)
     if 8 * _margin_error(p, alpha, of_data=not reading.certificate.optimal).max() <= tol:
-        # The solver's own w is Σαᵢyᵢφ(xᵢ) on the uncentred data.
-        literal = _factor(p).T @ alpha + (p.sign @ alpha) * p.origin
-        if not reading.certificate.optimal and _drift(answer, literal, tol).holds:
+        if not reading.certificate.optimal and _drift(answer, literal_w(p, alpha), tol).holds:
             centred = _read(Candidate.of(p, alpha, answer.offset), tol).certificate
             return Reading(answer, _without_drift(answer, centred))
         return reading
@@ -122,36 +126,64 @@ def _read(answer: Candidate, tol: float, note: str = "") -> Reading:
     return Reading(answer, certify(answer, tol, exact_zeros=False), note)
 
 
-def best_offset(answer: Candidate) -> float:
-    """The offset at which the largest violation in the margins is least.
+def literal_w(p: Problem, alpha: Array) -> Array | None:
+    """Σ αᵢ signᵢ φ(xᵢ) on the uncentred data, if the problem has a w."""
+    return _factor(p).T @ alpha + (p.sign @ alpha) * p.origin if p.explicit else None
 
-    Every row's violation is a line in the offset. The best is where the highest rising line meets
-    the highest falling one.
+
+def best_offset(answer: Candidate) -> Array:
+    """The offsets at which the largest violation in the margins is least.
+
+    Every row's violation is a line in the offset. With one intercept, the best is where the highest
+    rising line meets the highest falling one.
     """
-    y, (off_zero, off_C) = answer.problem.sign, answer.off_bounds(exact_zeros=False)
-    roots = answer.offset[0] - y * answer.gradient
-    rising, falling = np.where(y > 0, off_zero, off_C), np.where(y > 0, off_C, off_zero)
-    if not np.isfinite(roots).all():  # the margins overflowed
-        return np.nan
+    E, (off_zero, off_C) = answer.problem.E, answer.off_bounds(exact_zeros=False)
+    if not np.isfinite(answer.gradient).all():  # the margins overflowed
+        return answer.offset * np.nan
+    if E.shape[1] != 1:
+        return answer.offset + _best_move(E, answer.gradient, off_zero, off_C)
+    e, gradient, off_zero, off_C = (
+        values[E[:, 0] != 0] for values in (E[:, 0], answer.gradient, off_zero, off_C)
+    )
+    roots = answer.offset[0] - gradient / e
+    rising = abs(e) * np.where(e > 0, off_zero, off_C)
+    falling = abs(e) * np.where(e > 0, off_C, off_zero)
     if not (rising.any() and falling.any()):
-        return float(roots.min() if rising.any() else roots.max())
+        return frozen([roots.min() if rising.any() else roots.max()])
     up, down = rising > 0, falling > 0
 
     def excess(b: float) -> float:
         return float((rising * (b - roots))[up].max() - (falling * (roots - b))[down].max())
 
-    return float(brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False))
+    return frozen([brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False)])
 
 
-def _placed(answer: Candidate, b: float | None) -> Candidate:
-    """The answer with the intercept b, or with the best one."""
+def _best_move(E: Array, gradient: Array, off_zero: Array, off_C: Array) -> Array:
+    """The same for any number of intercepts: a linear program in their move and the violation."""
+    k = E.shape[1]
+    if not k:
+        return np.zeros(0)
+    weight = np.r_[off_zero, -off_C]
+    rows = np.column_stack([weight[:, None] * np.vstack([E, E]), -np.ones(len(weight))])
+    found = linprog(
+        np.r_[np.zeros(k), 1],
+        rows,
+        -weight * np.tile(gradient, 2),
+        bounds=[(None, None)] * k + [(0, None)],
+        options={"primal_feasibility_tolerance": 1e-10},
+    )
+    return np.asarray(found.x[:k]) if found.success else np.zeros(k)
+
+
+def placed(answer: Candidate, b: Array | None) -> Candidate:
+    """The answer with the intercepts b, or with the best ones."""
     best, w = best_offset(answer), answer.w
     if b is None:
         return answer.with_offset(best)
     # Far from the origin, the last digit of b or w moves every margin. Forgive that much.
-    terms = np.array([b]) if w is None else np.append(w * answer.problem.origin, b)
-    leeway = 2 * EPS * abs(terms).sum()
-    return answer.with_offset(np.clip(best, terms.sum() - leeway, terms.sum() + leeway))
+    leeway = 2 * EPS * (abs(b) + (0 if w is None else abs(w) @ abs(answer.problem.origin)))
+    offset = b + answer.shift
+    return answer.with_offset(np.clip(best, offset - leeway, offset + leeway))
 
 
 def _margin_error(
@@ -178,16 +210,18 @@ def _widened(answer: Candidate, uncertainty: Array) -> Candidate:
 def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Optimum) -> Reading:
     p, b = given.problem, given.b
     own, uncertainty = (
-        _placed(Candidate.of(p, alpha, 0), b),
+        placed(Candidate.of(p, alpha, 0 * p.c), b),
         _margin_error(p, alpha, with_b=b is not None),
     )
     reading = _read(_widened(own, uncertainty), tol)
     if reading.certificate.optimal:
         return reading
+    if idle := _idle(own, tol):
+        return idle
     if own.w is not None:
         # Centring assumes Σαᵢyᵢ = 0. Where that is off, the solver's own w and b are not.
-        w = own.w + (p.sign @ alpha) * p.origin
-        answer = _widened(_placed(Candidate.of(p, alpha, 0, w), b), uncertainty)
+        w = literal_w(p, alpha)
+        answer = _widened(placed(Candidate.of(p, alpha, 0 * p.c, w), b), uncertainty)
         if reading.certificate.stationarity.fails:
             return Reading(answer, _without_drift(answer, reading.certificate))
         if (literal := _read(answer, tol)).certificate.optimal:
@@ -203,10 +237,10 @@ def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Op
     # Rounding is in the way. No float64 α can do better than to lie next to an optimal one.
     if (best := reference()) and (near := _beside(own, b, best.answer, tol)):
         return near
-    if why_unprovable(p, alpha, UNASKED) or not is_rational(p):
+    if not p.two_class_hinge or why_unprovable(p, alpha, UNASKED) or not is_rational(p):
         return reading
-    exact = ExactProblem(p)
-    return _rounded_optimum(exact, alpha, b, tol) or _exactly(exact, alpha, b, tol)
+    exact, intercept = ExactProblem(p), None if b is None else float(b[0])
+    return _rounded_optimum(exact, alpha, intercept, tol) or _exactly(exact, alpha, intercept, tol)
 
 
 def _without_drift(answer: Candidate, centred: Certificate) -> Certificate:
@@ -215,10 +249,10 @@ def _without_drift(answer: Candidate, centred: Certificate) -> Certificate:
     return replace(literal, stationarity=centred.stationarity)
 
 
-def _beside(own: Candidate, b: float | None, exact: Candidate, tol: float) -> Reading | None:
+def _beside(own: Candidate, b: Array | None, exact: Candidate, tol: float) -> Reading | None:
     """α with the optimum's margins, if they are its own to within rounding and it then passes."""
     p, alpha = own.problem, own.alpha
-    answer = _placed(Candidate(p, alpha, exact.offset, exact.w, exact.scores), b)
+    answer = placed(Candidate(p, alpha, exact.offset, exact.w, exact.scores), b)
     error = answer.rounding
     if exact.w is None:  # otherwise the certificate compares α with w
         if (abs(own.scores - exact.scores) > 16 * EPS * p.Q.magnitude(alpha)).any():
@@ -248,7 +282,7 @@ def _exactly(exact: ExactProblem, alpha: Array, b: float | None, tol: float) -> 
     # Take a large intercept out before rounding.
     scores = scores + exact.sign * (-scores[0] * exact.sign[0] if b is None else rationals([b])[0])
     answer = Candidate(p, alpha, frozen([0]), None, frozen([float(s) for s in scores]))
-    offset = frozen([best_offset(answer) if b is None else 0])
+    offset = best_offset(answer) if b is None else frozen([0])
     error = 2 * EPS * (abs(answer.scores) + abs(offset))
     known = _Known(p, alpha, offset, None, answer.scores, error)
     return _read(known, tol, "The margins were computed in exact arithmetic.")
@@ -259,17 +293,18 @@ def _from_weights(given: Submission, tol: float, reference: Optimum) -> Reading 
     p, best = given.problem, reference()
     if not best or (best_w := best.answer.w) is None:
         return None
-    answer = _placed(Candidate.of(p, best.alpha, 0, given.w), given.b)
+    answer = placed(Candidate.of(p, best.alpha, 0 * p.c, given.w), given.b)
     note = "w is judged with the reference's α."
     certificate = certify(answer, tol, exact_zeros=False)
     reading = Reading(answer, replace(certificate, stationarity=_drift(answer, best_w, tol)), note)
     if reading.certificate.optimal or 8 * _margin_error(p, best.alpha).max() > tol:
         return reading
     # Rows off the margin have α at a bound. On the others, minimise ‖w − Σαᵢyᵢφ(xᵢ)‖.
-    lb, ub = np.where(answer.gradient < -tol, p.C, 0), np.where(answer.gradient > tol, 0, p.C)
-    if np.isinf(lb).any():
+    off = answer.gradient / p.unit
+    lb, ub = np.where(off < -tol, p.C, 0), np.where(off > tol, 0, p.C)
+    if np.isinf(lb).any() or p.softness.any():
         return reading
-    fit = QP(p.Q, -answer.scores, A=p.sign, lb=lb, ub=ub)
+    fit = QP(p.Q, -answer.scores, A=p.E.T, b=p.c, lb=lb, ub=ub)
     alpha = descend(fit, best.alpha, 1e-9 * tol, 200 + 2 * len(best_w)).x
     note = "w is judged with the α that fits it best."
     fitted = _with_drift(replace(answer, alpha=frozen(alpha)), _factor(p).T @ alpha, tol, note)
@@ -284,7 +319,7 @@ def _with_drift(answer: Candidate, wanted: Array, tol: float, note: str = "") ->
     return Reading(answer, replace(certificate, stationarity=stationarity), note)
 
 
-def _drift(answer: Candidate, wanted: Array, tol: float) -> Residual:
+def _drift(answer: Candidate, wanted: Array | None, tol: float) -> Residual:
     """w − wanted, by its effect on the margins, in which no two features may cancel."""
     size, drift = abs(_factor(answer.problem)), abs(answer.w - wanted)
     # A constant feature moves no margin, yet its weight must be 0. Count it as the least other.
@@ -292,5 +327,6 @@ def _drift(answer: Candidate, wanted: Array, tol: float) -> Residual:
     idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)
     # Under a tiny C even w = 0 moves no margin by tol, so measure against the terms of w.
     terms = (size @ (size.T @ abs(answer.alpha))).max() if spans.any() else 1
-    scale = min(1, max(terms, _FINEST / tol))
+    unit = answer.problem.unit
+    scale = min(unit, max(terms, _FINEST * unit / tol)) if answer.alpha.any() else unit
     return worst("stationarity", (size @ drift + idle) / scale, tol)

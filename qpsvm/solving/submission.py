@@ -24,25 +24,33 @@ class Submission:
 
     problem: Problem
     alpha: Array | None = None
-    b: float | None = None
+    b: Array | None = None  # one per intercept of the problem
     w: Array | None = None
     declared: Variant | None = None  # what a fitted model says that it solved instead
 
     @classmethod
-    def of(cls, problem: Problem, alpha: Any = None, b: Any = None, w: Any = None) -> "Submission":
-        if alpha is None and w is None:
-            raise InputError("There is no answer to audit. Pass alpha, w, model or history.")
-        if alpha is not None:
-            hint = "one per row of X, with 0 for those that are no support vectors"
-            alpha = numbers(alpha, "alpha", len(problem.sign), hint)
-        if w is not None:
-            if not problem.explicit:
-                raise InputError(f"The kernel {problem.kernel} has no w to check. Pass alpha.")
-            size = len(problem.in_all_columns(problem.origin))
-            w = numbers(w, "w", size, "one per feature, and the intercept as b")
-            if problem.columns is not None:  # the empty column stands for all that were dropped
-                w = np.append(w[problem.columns], np.linalg.norm(np.delete(w, problem.columns)))
-        return cls(problem, alpha, b if b is None else float(numbers(b, "b", 1, "a number")[0]), w)
+    def of(
+        cls,
+        problem: Problem,
+        alpha: Any = None,
+        b: Any = None,
+        w: Any = None,
+        support: Any = None,
+        coef: Any = None,
+    ) -> "Submission":
+        """`coef` is α with its sign in f. With `support`, either is of those rows only."""
+        if alpha is None and w is None and coef is None:
+            raise InputError("There is no answer to audit. Pass alpha, coef, w, model or history.")
+        if alpha is not None and coef is not None:
+            raise InputError("`alpha` and `coef` say the same. Pass one of them.")
+        if coef is not None:
+            alpha = _from_coefficients(problem, _spread(coef, "coef", support, problem.X.shape[0]))
+        elif alpha is not None:
+            alpha = _multipliers(problem, alpha, support)
+        elif support is not None:
+            raise InputError("`support` names the rows of `alpha` or `coef`. Pass one of them too.")
+        b = None if b is None else _intercepts(problem, b)
+        return cls(problem, alpha, b, None if w is None else _weights(problem, w))
 
     @property
     def not_finite(self) -> list[str]:
@@ -51,14 +59,81 @@ class Submission:
         return [k for k, v in parts.items() if v is not None and not (np.abs(v) < 1e100).all()]
 
 
-def numbers(values: Any, name: str, size: int, hint: str) -> Array:
-    """A private copy of a flat list, a row or a column."""
+def _multipliers(p: Problem, alpha: Any, support: Any) -> Array:
+    m, n = len(p.sign), p.X.shape[0]
+    if m == n:
+        return _spread(alpha, "alpha", support, m)
+    # A point has several constraints, as in regression. One number for it can only be α − α*.
+    if support is not None or _real(alpha, "alpha", "numbers").size == n:
+        return _from_coefficients(p, _spread(alpha, "alpha", support, n))
+    return numbers(alpha, "alpha", m, f"one per constraint, or {n} signed coefficients as `coef`")
+
+
+def _from_coefficients(p: Problem, coef: Array) -> Array:
+    """The α with f = Σ coefᵢ K(xᵢ, ·) + b. Of a point's two constraints, one is then idle."""
+    alpha = p.sign * coef[p.index]
+    constraints = np.bincount(p.index, minlength=len(coef))
+    sides = np.bincount(p.index, p.sign, len(coef))
+    if ((constraints != 1) & ((constraints != 2) | (sides != 0))).any():
+        raise InputError("Coefficients do not fix this problem's α. Pass one α per constraint.")
+    return frozen(np.where(constraints[p.index] == 2, np.maximum(alpha, 0), alpha))
+
+
+def _spread(values: Any, name: str, support: Any, size: int) -> Array:
+    """A number for every row, from those of all rows or of the `support` rows."""
+    if support is None:
+        hint = "one per row of X, or name the rows of the support vectors in `support`"
+        return numbers(values, name, size, hint)
+    rows = np.ravel(support)
+    if rows.dtype == bool and len(rows) == size:
+        rows = np.flatnonzero(rows)
+    rows = _real(rows, "support", "row numbers")
+    if not np.isin(rows, np.arange(size)).all() or len(np.unique(rows)) < len(rows):
+        raise InputError(
+            f"`support` must hold distinct row numbers from 0 to {size - 1}. If yours count from "
+            "1, subtract 1."
+        )
+    spread = np.zeros(size)
+    spread[rows.astype(int)] = numbers(values, name, len(rows), "one per row in `support`")
+    return frozen(spread)
+
+
+def _intercepts(p: Problem, b: Any) -> Array:
+    k, given = len(p.c), _real(b, "b", "a number").ravel()
+    if k == 0 and given.any():
+        raise InputError("This problem has no intercept. Leave out b, or pass 0.")
+    if k == 0:
+        return frozen([])
+    if p.task == "argmax" and len(given) == k + 1:  # only differences matter: the first is 0
+        return frozen(given[1:] - given[0])
+    return numbers(b, "b", k, "a number" if k == 1 else "one per intercept")
+
+
+def _weights(p: Problem, w: Any) -> Array:
+    if not p.explicit:
+        raise InputError(f"The kernel {p.kernel} has no w to check. Pass alpha.")
+    if p.task == "argmax":  # a row per class
+        w = _real(w, "w", "a row per class").ravel()
+    size = len(p.in_all_columns(p.origin))
+    weights = numbers(w, "w", size, "one per feature, and the intercept as b")
+    if p.columns is None:
+        return weights
+    # The empty column stands for all that were dropped.
+    return np.append(weights[p.columns], np.linalg.norm(np.delete(weights, p.columns)))
+
+
+def _real(values: Any, name: str, hint: str) -> Array:
     try:
         if np.iscomplexobj(array := dense(values)):
             raise TypeError("they are complex")
-        array = array.astype(float)
+        return array.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers ({error}). Pass {hint}.") from None
-    if array.size != size or max(array.shape, default=1) != size:
+
+
+def numbers(values: Any, name: str, size: int, hint: str) -> Array:
+    """A private copy of a flat list, a row or a column."""
+    array = _real(values, name, hint)
+    if array.size != size or (size and max(array.shape, default=1) != size):
         raise InputError(f"{name} has shape {array.shape}, but {size} is needed. Pass {hint}.")
     return frozen(array.ravel())

@@ -10,29 +10,33 @@ from qpsvm.arrays import Array, positive
 from qpsvm.check.tolerances import AUDITED, SINGLE_PRECISION
 from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError
+from qpsvm.formulations import Formulation
 from qpsvm.kernels import KernelLike
-from qpsvm.problem import classification, prices
+from qpsvm.problem import Problem, classification, prices
 from qpsvm.solving.submission import Submission
 from qpsvm.verify.audit.history import as_history, first_bad_step
 from qpsvm.verify.audit.models import read_model
-from qpsvm.verify.audit.reference import TIME_LIMIT, Reference, checked_tol
+from qpsvm.verify.audit.reference import TIME_LIMIT, Reference, checked_gap, checked_tol
 from qpsvm.verify.audit.result import Audit
 from qpsvm.verify.audit.wrong_alpha import single_precision_error
 
 
 def audit(
-    X: Data,
+    X: Data | Formulation | Problem,
     y: Labels = None,
     *,
     alpha: ArrayLike | None = None,
     b: ArrayLike | None = None,
     w: ArrayLike | None = None,
+    support: ArrayLike | None = None,
+    coef: ArrayLike | None = None,
     model: object = None,
     history: Labels = None,
     kernel: KernelLike = None,
     C: float | None = None,
     weights: ArrayLike | None = None,
     tol: float | None = None,
+    gap: float | None = None,
     time_limit: float = TIME_LIMIT,
 ) -> Audit:
     """Say whether an answer to the two-class SVM is optimal and, if not, where and why.
@@ -48,13 +52,16 @@ def audit(
     tol = None if tol is None else checked_tol(tol)
     C = None if C is None else positive(C, "C", infinite=True)
     time_limit = positive(time_limit, "time_limit", infinite=True)
+    gap = checked_gap(gap)
+    if isinstance(X, Formulation):
+        X = X.problem
     if model is None:
-        problem = classification(X, y, kernel, C or 1.0, weights)
+        problem = X if isinstance(X, Problem) else classification(X, y, kernel, C or 1.0, weights)
         steps = as_history(history, len(problem.sign))
         if steps and alpha is None and w is None:
             alpha = steps[-1]
-        given = Submission.of(problem, alpha, b, w)
-        return examine(given, Reference(problem, tol or AUDITED, time_limit), steps)
+        given = Submission.of(problem, alpha, b, w, support, coef)
+        return examine(given, Reference(problem, tol or AUDITED, time_limit, gap=gap), steps)
 
     if not (alpha is None and b is None and w is None):
         raise InputError("A model holds its own answer. Pass model, or else alpha, w and b.")

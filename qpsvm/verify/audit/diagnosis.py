@@ -63,7 +63,9 @@ def _mistakes(given: Submission, alone: Reading, reference: Reference) -> list[C
     p, alpha, best, tol = given.problem, given.alpha, reference.solution, reference.tol
     if alpha is None:
         assert given.w is not None and best  # noqa: PT018
-        weights = Weights(given.w, given.b, best, reference.time_limit)
+        weights = Weights(
+            given.w, None if given.b is None else float(given.b[0]), best, reference.time_limit
+        )
         error = weights.distance_from(best)
         if given.declared:
             declared = replace(weights.variant(given.declared), demand=_DECLARED)
@@ -99,9 +101,11 @@ def _rest(given: Submission, whole: Reading, alone: Reading, reference: Referenc
         whole = reference.judge(replace(given, w=None)) or whole
     if given.b is not None and fails(whole):
         fitting = answer.offset[0] - answer.shift
-        found = accepted(wrong_b.formulas(answer, given.b, tol), whole.certificate.violation, tol)
+        found = accepted(
+            wrong_b.formulas(answer, given.b[0], tol), whole.certificate.violation, tol
+        )
         part = "w" if given.alpha is None else "α"
-        sentence = f"The fault is in b: with this {part}, {fitting:.8g} fits, not {given.b:.8g}."
+        sentence = f"The fault is in b: with this {part}, {fitting:.8g} fits, not {given.b[0]:.8g}."
         causes += found or [Cause("b-wrong", sentence)]
     return causes
 

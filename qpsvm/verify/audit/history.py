@@ -50,11 +50,12 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
     """
     before, inexact = np.zeros(len(p.sign)), None
     gradient = p.target  # of the dual objective, 1 − Qα
+    paired = np.array_equal(p.E, p.sign[:, None])  # whether SMO's steps on two rows apply
 
     def bad_step(fault: str, words: str) -> BadStep:
         """The step at which the loop below stands."""
-        sentence = f"Step {k} (history[{k}]) {words}. It moves {row_list(p.data.numbers(rows))}"
-        if k and len(rows) <= 2:
+        sentence = f"Step {k} (history[{k}]) {words}. It moves {row_list(p.numbers(p.rows[rows]))}"
+        if k and len(rows) <= 2 and paired:
             labels = " and ".join(f"{y:+g}" for y in p.sign[rows])
             sentence += f", labelled {labels}, from {_shown(before[rows])} to {_shown(alpha[rows])}"
             if len(rows) == 2 and np.isfinite(best := _exact_step(p, before, gradient, rows)).all():
@@ -64,7 +65,7 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
     for k, alpha in enumerate(history):
         if not len(rows := np.flatnonzero(alpha != before)):
             continue
-        if fault := _infeasible(p, before, alpha):
+        if fault := _infeasible(p, before, alpha, first=not k):
             return bad_step(*fault)
         move = alpha - before
         change = p.Q @ move
@@ -73,7 +74,7 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
         # The first entry may be a start of the solver's choosing, and no step at all.
         if k and gain < -_SLACK * (abs(move).sum() + alpha.max()) - rounding:
             return bad_step("dual", f"lowers the dual objective by {-gain:.3g}")
-        if check_lengths and k and len(rows) == 2 and not inexact:
+        if check_lengths and paired and k and len(rows) == 2 and not inexact:
             sloped = abs(move @ (gradient - change)) > _SLOPE_LEFT * abs(move).sum() + rounding
             miss = _exact_step(p, before, gradient, rows) - alpha[rows]
             if sloped and abs(miss).max() > _LENGTH_ERROR * abs(move).max():
@@ -83,17 +84,21 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
     return inexact
 
 
-def _infeasible(problem: Problem, before: Array, alpha: Array) -> tuple[str, str] | None:
+def _infeasible(
+    problem: Problem, before: Array, alpha: Array, first: bool
+) -> tuple[str, str] | None:
     if not (abs(alpha) < 1e100).all():
         return "not-finite", "gives NaN or infinity"
     leeway = _SLACK * max(abs(alpha).max(), before.max())
     excess = np.maximum(-alpha, alpha - problem.C)
     if excess[row := excess.argmax()] > leeway:
-        number = problem.data.numbers(row)
+        number = problem.numbers(problem.rows[row])
         side = "below 0" if alpha[row] < 0 else f"above C = {problem.C[row]:g}"
         return "box", f"leaves the box: at row {number}, α = {alpha[row]:.8g} is {side}"
-    if abs(problem.sign @ (alpha - before)) > leeway:
-        return "equality", f"breaks the equality: Σαᵢyᵢ = {problem.sign @ alpha:.3g}"
+    miss = problem.E.T @ alpha - problem.c
+    if abs(miss if first else problem.E.T @ (alpha - before)).max(initial=0) > leeway:
+        name = "Σαᵢyᵢ" if problem.shiftable else "Eᵀα − c"
+        return "equality", f"breaks the equality: {name} = {max(miss, key=abs):.3g}"
     return None
 
 

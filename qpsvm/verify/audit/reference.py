@@ -5,10 +5,12 @@ from functools import cached_property
 
 from qpsvm.arrays import Array, positive
 from qpsvm.check.certificate import certify
+from qpsvm.check.textbook import textbook_primal
 from qpsvm.check.tolerances import CERTIFIED, REFERENCE_CANCELLATION, REFERENCE_SHARE, UNASKED
 from qpsvm.errors import InputError, NoSolution, SolverFailed, TooLarge
-from qpsvm.formulations.family import FAMILY
+from qpsvm.formulations import DualForm, PrimalForm
 from qpsvm.problem import Problem
+from qpsvm.qp import QP
 from qpsvm.solution import Solution
 from qpsvm.solving import Options, optimum, require_solvable
 from qpsvm.solving.finish import with_proof
@@ -24,12 +26,19 @@ def checked_tol(tol: float) -> float:
     return float(tol)
 
 
+def checked_gap(gap: float | None) -> float | None:
+    if gap is not None and positive(gap, "gap") >= 1:
+        raise InputError(f"gap is {gap}. It is a share of the optimum: pass 0.01 for 1 %.")
+    return None if gap is None else float(gap)
+
+
 @dataclass(frozen=True, eq=False)
 class Reference:
     problem: Problem
     tol: float  # of the audit
     time_limit: float
     start: Array | None = None  # an optimal α, if one is known
+    gap: float | None = None  # if given, it decides in place of tol, by the objective alone
 
     def judge(self, given: Submission, tol: float | None = None) -> Reading | None:
         return judge(given, tol or self.tol, lambda: self.solution)
@@ -59,11 +68,22 @@ class Reference:
         return found if serves else None
 
 
+class _Primal(PrimalForm):
+    def state(self, problem: Problem) -> QP:
+        return textbook_primal(problem)
+
+
+class _Dual(DualForm):
+    needs_features = False
+
+    def state(self, problem: Problem) -> QP:
+        return problem.stated_dual()
+
+
 def solved(problem: Problem, options: Options) -> Solution | None:
     """What the fastest backend finds, certified or not. SMO is the one that can use a start."""
-    forms = FAMILY["squared-slack" if problem.softness.any() else "svc"].forms
-    backend = "auto" if options.start is None else "smo"
+    backend = "auto" if options.start is None or len(problem.c) > 1 else "smo"
     try:
-        return optimum([form.of(problem) for form in forms], backend, options)
+        return optimum([_Primal.of(problem), _Dual.of(problem)], backend, options)
     except (NoSolution, SolverFailed, TooLarge):
         return None

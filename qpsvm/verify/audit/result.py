@@ -12,6 +12,7 @@ from qpsvm.check.convexity import proven_convex
 from qpsvm.check.optimal_set import OptimalSet, optimal_set
 from qpsvm.errors import NoSolution, NotConvex
 from qpsvm.problem import Problem
+from qpsvm.qp.residuals import Residual
 from qpsvm.solution import Solution
 from qpsvm.solving.finish import proven_by
 from qpsvm.solving.judging import Reading
@@ -20,6 +21,7 @@ from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
 from qpsvm.verify.audit.diagnosis import diagnose
 from qpsvm.verify.audit.history import BadStep
 from qpsvm.verify.audit.hypotheses import Cause
+from qpsvm.verify.audit.objective import objective_gap, primal_objective
 from qpsvm.verify.audit.reference import Reference
 from qpsvm.verify.compare.result import Verdict
 
@@ -53,9 +55,25 @@ class Audit(Printable):
     def certificate(self) -> Certificate | None:
         return self.reading.certificate if self.reading else None
 
+    @cached_property
+    def objective_gap(self) -> Residual | None:
+        """The answer's primal objective against the optimum, relative to it."""
+        if self.given.not_finite or not (best := self.source.solution):
+            return None
+        with np.errstate(all="ignore"):
+            return objective_gap(self.given, best, self.source.gap or self.tol)
+
     @property
     def _passes(self) -> bool:
+        if self.source.gap:
+            return bool(self.objective_gap and self.objective_gap.holds)
         return bool(self.certificate and self.certificate.optimal)
+
+    @property
+    def _fails(self) -> bool:
+        if self.source.gap:
+            return bool(self.objective_gap and self.objective_gap.fails)
+        return bool(self.certificate and self.certificate.refuted)
 
     @property
     def refusal(self) -> NoSolution | None:
@@ -65,7 +83,7 @@ class Audit(Printable):
 
     @property
     def optimal(self) -> bool:
-        """Whether the answer is proven optimal at `tol`."""
+        """Whether the answer is proven optimal at `tol`, or to within `gap` if that was given."""
         return self._passes and not self.refusal
 
     def __bool__(self) -> bool:
@@ -74,7 +92,7 @@ class Audit(Printable):
     @property
     def wrong(self) -> bool:
         """Whether it is proven not to be. Where rounding or time prevents both, neither is true."""
-        refuted = self.given.not_finite or (self.certificate and self.certificate.refuted)
+        refuted = self.given.not_finite or self._fails
         return bool(refuted or (self.refusal and not isinstance(self.refusal, NotConvex)))
 
     @cached_property
@@ -102,6 +120,8 @@ class Audit(Printable):
     def verdict(self) -> Verdict:
         if not self.optimal:
             return Verdict.DISAGREE if self.wrong else Verdict.INCONCLUSIVE
+        if self.source.gap:
+            return Verdict.AGREE
         elsewhere = self.optima and self.optima.unique is False and len(self.differing_rows)
         return Verdict.EQUIVALENT if elsewhere else Verdict.AGREE
 
@@ -114,7 +134,7 @@ class Audit(Printable):
     @cached_property
     def causes(self) -> tuple[Cause, ...]:
         """The tested explanations of a wrong answer."""
-        if self.refusal or not (self.reading and self.wrong):
+        if self.refusal or not (self.reading and self.wrong and self.problem.two_class_hinge):
             return ()
         with np.errstate(all="ignore"):
             causes = diagnose(self.given, self.reading, self.source)
@@ -126,25 +146,31 @@ class Audit(Printable):
     @cached_property
     def failures(self) -> dict[str, Array]:
         """For each condition on single rows that fails, the rows at which it does."""
-        return self.reading.failures() if self.reading and not self.optimal else {}
+        return {name: np.unique(self.problem.rows[at]) for name, at in self._failing.items()}
+
+    @cached_property
+    def _failing(self) -> dict[str, Array]:
+        """The same by constraint, of which a row may have several."""
+        judged_by_rows = not (self.optimal or self.source.gap)
+        return self.reading.failures() if self.reading and judged_by_rows else {}
 
     @cached_property
     def differing_rows(self) -> Array:
-        """The rows that fail, or whose α differs from the reference's; the worst first."""
+        """The constraints that fail, or whose α differs from the reference's; the worst first."""
         apart, best = np.zeros(len(self.problem.sign)), self.reference
-        if self.reading and best and self.given.alpha is not None:
+        if self.reading and best and self.given.alpha is not None and not self.source.gap:
             # An error of tol in the KKT conditions can move α by about its square root.
-            apart = abs(self.given.alpha - best.alpha) / best.alpha.max()
+            apart = abs(self.given.alpha - best.alpha) / best.answer.largest
             apart[apart <= self.tol**0.5] = 0
         if self.reading and self.failures:
-            failing = np.concatenate(list(self.failures.values()))
+            failing = np.concatenate(list(self._failing.values()))
             apart[failing] += apart.max() + abs(self.reading.answer.gradient[failing]) + self.tol
         return np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)]
 
     def _columns(self, rows: Array) -> dict[str, list[Any]]:
-        best = self.reference
+        p, best = self.problem, self.reference
         columns = {
-            "label": self.problem.data.y,
+            "label": p.labels,
             "alpha": self.given.alpha,
             "reference alpha": best.alpha if best else None,
             "margin": self.reading.answer.margins if self.reading else None,
@@ -152,11 +178,11 @@ class Audit(Printable):
         }
         shown = {k: v[rows].tolist() for k, v in columns.items() if v is not None}
         if self.optima:
-            shown["support"] = [self.optima.role(row) for row in rows]
+            shown["support"] = [self.optima.role(row) for row in p.rows[rows]]
         if self.failures:
-            failing = {name: set(at.tolist()) for name, at in self.failures.items()}
+            failing = {name: set(at.tolist()) for name, at in self._failing.items()}
             shown["fails"] = [next((k for k in failing if row in failing[k]), "") for row in rows]
-        return {"row": self.problem.data.numbers(rows).tolist(), **shown}
+        return {"row": p.numbers(p.rows[rows]).tolist(), **shown}
 
     def points(self) -> "pd.DataFrame":
         """Per row: both α, both margins, when it is a support vector, and what fails there."""
@@ -177,6 +203,8 @@ class Audit(Printable):
             return f"No answer can be optimal. {self.refusal}"
         if parts := self.given.not_finite:
             return f"NOT optimal: {' and '.join(parts)} holds NaN, infinity or an absurd number."
+        if self.source.gap:
+            return self._reason_by_objective()
         if not self.certificate:
             return "Undecided: w alone needs an optimum to compare with. Raise `time_limit`."
         if self.optima and self.verdict is Verdict.EQUIVALENT:
@@ -194,20 +222,31 @@ class Audit(Printable):
         worst = max(failing, key=float, default=self.certificate.duality_gap)
         return f"NOT optimal {at}: the {worst.name} residual is {worst.value:.1e}."
 
+    def _reason_by_objective(self) -> str:
+        if not (found := self.objective_gap):
+            return "Undecided: `gap` needs an optimum to compare with. Raise `time_limit`."
+        at = f"gap = {found.limit:.3g}"
+        measured = f"its objective is off the optimum by {found.value:.1e} of it"
+        if np.isinf(self.problem.C).any() and not self.problem.softness.all():
+            measured = f"its objective, or else a margin, is off by {found.value:.1e}"
+        if found.holds:
+            return f"Optimal to within {at}: {measured}."
+        if found.fails:
+            return f"NOT optimal to within {at}: {measured}."
+        return f"Undecided at {at}: rounding ({found.rounding:.0e}) hides it. Raise `gap`."
+
     def _distance(self, reading: Reading, best: Solution) -> str:
         """The answer's objectives and b beside the optimum's."""
-        p, answer, certificate = self.problem, reading.answer, reading.certificate
-        slack = 0 if p.hard else p.C @ np.maximum(-answer.gradient, 0)
-        own = [f"primal objective {figure(answer.squared_norm / 2 + slack)}"]
+        own, b = [f"primal objective {figure(primal_objective(reading.answer))}"], self.given.b
         if self.given.alpha is not None:
-            own.append(f"dual objective {figure(certificate.dual)}")
-        own.append("no b" if self.given.b is None else f"b = {figure(self.given.b)}")
+            own.append(f"dual objective {figure(reading.certificate.dual)}")
+        own.append("no b" if b is None or not len(b) else f"b = {', '.join(map(figure, b))}")
         return f"Answer: {'; '.join(own)}.\nReference: o{best.summary()[1:]}"
 
     def _rows(self) -> list[str | Table]:
         if not len(rows := self.differing_rows):
             return []
-        numbers = self.problem.data.numbers
+        numbers = self.problem.numbers
         lines = [f"{name}: {row_list(numbers(at))}." for name, at in self.failures.items()]
         cut = f"; the worst {_MOST_ROWS}" if len(rows) > _MOST_ROWS else ""
         lines.append(f"Rows that fail or differ from the reference: {len(rows):,}{cut}.")
@@ -243,12 +282,13 @@ class Audit(Printable):
     def parts(self) -> list[str | Table]:
         notes = [*self.notes, self.reading.note if self.reading else ""]
         head = "\n".join([self.problem.describe(), *filter(None, notes)])
-        return [head, *(self.certificate.parts() if self.certificate else ()), *self.findings()]
+        conditions = self.certificate.parts() if self.certificate and not self.source.gap else ()
+        return [head, *conditions, *self.findings()]
 
     def to_dict(self) -> Any:
         best, certificate = self.reference, self.certificate
         rows = np.sort(self.differing_rows)
-        columns = self._columns(rows) | {"row": rows.tolist()}  # JSON counts the audited rows
+        columns = self._columns(rows) | {"row": self.problem.rows[rows].tolist()}  # as audited
         return json_ready(
             {
                 "optimal": self.optimal,
@@ -258,6 +298,8 @@ class Audit(Printable):
                 "tol": self.tol,
                 "violation": certificate.violation if certificate else None,
                 "gap": certificate.gap if certificate else None,
+                "gap_limit": self.source.gap,
+                "objective_gap": self.objective_gap.value if self.objective_gap else None,
                 "objective": best.objective if best else None,
                 "b_interval": best.b_interval if best else None,
                 "causes": [vars(cause) for cause in self.causes],

@@ -10,7 +10,11 @@ from numpy.typing import ArrayLike
 from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError
+from qpsvm.kernels.vector import VectorKernel
 from qpsvm.problem import Problem, classification
+from qpsvm.problem.one_class import OneClass, one_class
+from qpsvm.problem.regression import Regression, regression
+from qpsvm.problem.squared_slack import SquaredSlack, squared_slack
 from qpsvm.solving.submission import Submission
 from qpsvm.verify.audit import examine
 from qpsvm.verify.audit.history import as_history
@@ -51,10 +55,10 @@ class Trial:
 
 
 class Examiner:
-    """Puts problems to one solver and judges what comes back."""
+    """Puts problems to one solver and judges what comes back, by `gap` if that is given."""
 
-    def __init__(self, runner: Runner, tol: float) -> None:
-        self.runner, self.tol = runner, tol
+    def __init__(self, runner: Runner, tol: float, gap: float | None = None) -> None:
+        self.runner, self.tol, self.gap = runner, tol, gap
         self._first = "alpha"  # what the solver returns first, as last seen
 
     def __call__(self, problem: Problem, optimum: ArrayLike | None = None) -> Trial:
@@ -62,7 +66,8 @@ class Examiner:
         kind, reply = self.runner.run(problem)
         trial = Trial(problem, kind, seconds=clock.now() - began)
         start = None if optimum is None else np.asarray(optimum)
-        reference = Reference(problem, self.tol, max(TIME_LIMIT, self.runner.time_limit), start)
+        time_limit = max(TIME_LIMIT, self.runner.time_limit)
+        reference = Reference(problem, self.tol, time_limit, start, self.gap)
         if kind == "refused":
             right = optimum is None and reference.refusal
             return replace(trial, outcome="passed" if right else "refused", message=reply)
@@ -80,12 +85,15 @@ class Examiner:
         return replace(trial, outcome=outcome, audit=audit)
 
     def _submission(self, problem: Problem, parts: dict[str, Array]) -> Submission:
-        n, d = problem.X.shape
         if (first := parts.pop("first", None)) is not None:
-            if n != d and first.size in (n, d):
-                self._first = "alpha" if first.size == n else "w"
+            may_be_alpha = first.size in (len(problem.sign), problem.X.shape[0])
+            may_be_w = problem.explicit and first.size == len(
+                problem.in_all_columns(problem.origin)
+            )
+            if may_be_alpha != may_be_w:
+                self._first = "alpha" if may_be_alpha else "w"
             parts[self._first] = first
-        if "alpha" in parts and not problem.kernel.is_linear:
+        if {"alpha", "coef"} & parts.keys() and not problem.kernel.is_linear:
             parts.pop("w", None)
         return Submission.of(problem, **parts)
 
@@ -95,17 +103,37 @@ def smallest_failure(
 ) -> tuple[Trial, bool]:
     """A smaller problem that fails in the same way, and whether the search came to its end."""
     p, kind = trial.problem, _kind(trial)
+    if not (isinstance(p.data.X, np.ndarray) and isinstance(p.kernel, VectorKernel)):
+        return trial, False
     while True:
-        for X, y in _smaller(trial.problem.X, trial.problem.sign):
+        for X, y in _smaller(trial.problem.data.X, trial.problem.data.y):
             if clock.now() > deadline:
                 return trial, False
-            if len(set(y)) == 2:
-                tried = examine(classification(X, y.astype(int), p.kernel, p.C[0]))
+            if problem := _restated(p, X, y):
+                tried = examine(problem)
                 if tried.outcome == trial.outcome and _kind(tried) == kind:
                     trial = tried
                     break
         else:
             return trial, True
+
+
+def _restated(p: Problem, X: Array, y: Array) -> Problem | None:
+    """The same model of other data; None if they do not suit it, or we cannot state it anew."""
+    if (p.C[0] != p.C).any() or len(y) < 2:
+        return None
+    problem: Problem
+    if isinstance(p, Regression):
+        problem = regression(X, y, p.kernel, p.C[0], p.epsilon)
+    elif isinstance(p, OneClass):
+        problem = one_class(X, p.kernel, p.nu)
+    elif p.task != "binary" or len(set(y.tolist())) != 2:
+        return None
+    elif isinstance(p, SquaredSlack):
+        problem = squared_slack(X, y, p.kernel, p.price[0])
+    else:
+        problem = classification(X, y, p.kernel, p.C[0])
+    return problem if len(p.c) else problem.without_intercept()
 
 
 def _kind(trial: Trial) -> tuple[object, ...]:
