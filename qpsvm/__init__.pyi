@@ -63,3 +63,4 @@ from .verify.audit import audit as audit
 from .verify.certificate import write_certificate as write_certificate
 from .verify.compare import compare as compare
 from .verify.grade import grade as grade
+from .verify.grade.program import Program as Program

@@ -33,7 +33,8 @@ def compare(
         A data file, or five-points, blobs, overlap, xor, moons, circles, iris, wine,
         breast-cancer or digits.
     backends
-        The backends to run, as A,B. cvxpy:NAME is any solver that CVXPY has.
+        The backends to run, as A,B. cvxpy:NAME is any solver that CVXPY has, and FILE.py:NAME
+        a Backend of your own.
     plot
         Draw the margin into this PNG, SVG or PDF file.
     report
@@ -44,11 +45,12 @@ def compare(
         Print the result as JSON.
     """
     import qpsvm
+    from qpsvm.cli.plugins import backend_named
 
     check_outputs([source, data.label], plot, report)
     dataset, options = model.load(source, data), solver.given()
     check_certifiable(certificate, [source, data.label], model, dataset)
-    options["backends"] = backends.split(",")
+    options["backends"] = [backend_named(name) for name in backends.split(",")]
     if model.model == "svc":
         result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)
     else:

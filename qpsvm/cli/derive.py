@@ -50,7 +50,7 @@ def derive(
         Leave out the general derivation.
     """
     from qpsvm import derivations
-    from qpsvm.derivations.saving import check_path
+    from qpsvm.files.documents import check_path
 
     two_classes(model)
     if output:

@@ -82,7 +82,7 @@ def exercise(
 
 
 def _check_paths(inputs: list[str | None], documents: list[Path], plot: Path | None) -> None:
-    from qpsvm.derivations.saving import check_path
+    from qpsvm.files.documents import check_path
 
     for path in documents:
         check_path(path, inputs)

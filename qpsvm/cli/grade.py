@@ -1,71 +1,173 @@
 """`qpsvm grade`."""
 
+import sys
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+from cyclopts import Parameter
+
+from qpsvm.cli.data import DataOptions
+from qpsvm.cli.model import ModelOptions
 from qpsvm.cli.output import show
+from qpsvm.cli.solve import check_outputs
 from qpsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from qpsvm.problem import Problem
+    from qpsvm.verify.grade.scoreboard import Scoreboard
 
 
 def grade(
-    solver: str,
-    /,
-    *,
+    *solvers: str,
+    program: tuple[str, ...] = (),
+    backends: str = "",
     starter: bool = False,
-    groups: str = "basic,planted,degenerate,unsolvable,scaling",
+    groups: str | None = None,
+    sources: Annotated[tuple[str, ...], Parameter(name="--data")] = (),
+    data: DataOptions = DataOptions(),
+    model: ModelOptions = ModelOptions(),
+    no_intercept: bool = False,
     tol: float = 1e-3,
-    time_limit: float = 3.0,
+    gap: float | None = None,
+    strict: bool = False,
+    time_limit: float | None = None,
     size: int = 40,
     seed: int = 0,
     no_shrink: bool = False,
+    no_gram: bool = False,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    plot: Path | None = None,
     json: bool = False,
 ) -> int:
-    """Run your own solver over a graded suite, and shrink its first failure.
+    """Run solvers over a graded suite: shrink the failure of one, or put several in a table.
 
     Example: qpsvm grade my_svm.py:fit --groups basic,planted
 
     Parameters
     ----------
-    solver
+    solvers
         FILE.py:NAME of a function fit(X, y, C, kernel) that returns alpha and b. The file is run
         with your rights. Or a backend, such as osqp, which is graded without repair.
+    program
+        A command, such as "Rscript my_svm.R", that reads a problem as JSON and prints its answer.
+        Repeat it for several.
+    backends
+        More solvers, as A,B: backends by name, or as FILE.py:NAME.
     starter
         Grade nothing, but write that file, with the signature and no solver yet.
     groups
-        The groups of cases to run, as A,B.
+        Of basic, planted, degenerate, unsolvable and scaling, as A,B. By default all, or none
+        with --data.
+    sources
+        A data set of your own as a case, under the data and model options. Repeat it for several.
+    no_intercept
+        Hold the solver to the problem with b = 0.
     tol
         The largest KKT violation that passes, in margin units.
+    gap
+        Judge by the objective alone, which may be off the optimum by this share of it.
+    strict
+        A skipped case fails.
     time_limit
-        Seconds for each case.
+        Seconds for each case. By default 3; 10 with --program; 60 with --data.
     size
         The number of rows of the planted problems.
     seed
         The random seed of the planted problems.
     no_shrink
         Do not search for the smallest failing data.
+    no_gram
+        Send a program no Gram matrix K.
+    output
+        Write the table of solvers to this .csv, .tex, .md, .html or .pdf file.
+    plot
+        Draw accuracy against time into this PNG, SVG or PDF file.
     json
         Print the result as JSON.
     """
     import qpsvm
-    from qpsvm import files
+    from qpsvm.verify.grade.scoreboard import Scoreboard, check_table_path
 
+    chosen: list[Any] = [*solvers, *filter(None, map(str.strip, backends.split(",")))]
+    chosen += [qpsvm.Program(command, gram=not no_gram) for command in program]
+    if not chosen:
+        raise InputError('Name a solver, as my_svm.py:fit, osqp or --program "Rscript my_svm.R".')
     if starter:
-        path = Path(solver.removesuffix(":fit")).expanduser()
-        if path.exists() or path.suffix != ".py":
-            raise InputError(f"{path} is not a new .py file. Give the starter another name.")
-        template = resources.files("qpsvm.verify.grade") / "starter.py.txt"
-        with files.atomic(path) as scratch:
-            scratch.write_bytes(template.read_bytes())
-        print(f"Wrote {path}. Finish `fit`, then run: qpsvm grade {path}:fit")
+        if len(chosen) > 1 or program or model.model != "svc":
+            raise InputError("--starter writes one Python file for svc. Name only that file.")
+        _write_starter(chosen[0])
         return 0
-    card = qpsvm.grade(
-        solver,
+    inputs = [*sources, data.label]
+    check_outputs(inputs, plot, None)
+    if output:
+        check_table_path(output, inputs)
+    if not sources and (data, model) != (DataOptions(), ModelOptions(model=model.model)):
+        raise InputError(
+            "The built-in cases have their own data, kernel and C. Leave out those options, or "
+            "name a data set with --data."
+        )
+    several = len(chosen) > 1
+    result = qpsvm.grade(
+        chosen if several else chosen[0],
         groups=groups,
+        data=[problem for source in sources for problem in _problems(source, data, model)] or None,
+        model=model.model,
+        intercept=not no_intercept,
         tol=tol,
+        gap=gap,
+        strict=strict,
         time_limit=time_limit,
         size=size,
         seed=seed,
-        shrink=not no_shrink,
+        shrink=not no_shrink and (json or not several),  # the table has no room for the data
     )
-    show(card, json)
-    return 0 if card.passed else 1
+    show(result, json)
+    board = result if isinstance(result, Scoreboard) else Scoreboard({result.solver: result})
+    if output:
+        board.write(output)
+        print(f"Wrote {output}.", file=sys.stderr)
+    if plot:
+        _draw(board, plot)
+    return 0 if result.passed else 1
+
+
+def _write_starter(solver: str) -> None:
+    from qpsvm import files
+
+    path = Path(solver.removesuffix(":fit")).expanduser()
+    if path.exists() or path.suffix != ".py":
+        raise InputError(f"{path} is not a new .py file. Give the starter another name.")
+    template = resources.files("qpsvm.verify.grade") / "starter.py.txt"
+    with files.atomic(path) as scratch:
+        scratch.write_bytes(template.read_bytes())
+    print(f"Wrote {path}. Finish `fit`, then run: qpsvm grade {path}:fit")
+
+
+def _problems(source: str, options: DataOptions, model: ModelOptions) -> list["Problem"]:
+    """The problem of a data set, or that of each pair of its classes."""
+    from qpsvm.arrays import dense
+    from qpsvm.verify.compare import class_pairs
+
+    data = model.load(source, options)
+    data = replace(data, X=dense(data.X))  # as solvers get them, and as shrinking needs them
+    if model.model != "svc" or len(data.classes) <= 2:
+        return [model.formulation(data, "kernel").problem]
+    return [
+        replace(problem, data=replace(problem.data, name=f"{data.name}: {one}, {other}"))
+        for (one, other), problem in class_pairs(data, model.kernel_for(data), model.price)
+    ]
+
+
+def _draw(board: "Scoreboard", path: Path) -> None:
+    from qpsvm import plots
+
+    figure, ax = plots.new_figure()
+    try:
+        plots.plot_scoreboard(board, ax)
+    except InputError as error:  # the grades, and their exit code, stand without a picture
+        print(f"{path} is not drawn. {error}", file=sys.stderr)
+        return
+    plots.write(figure, path)
+    print(f"{path}: {ax.get_label()}", file=sys.stderr)

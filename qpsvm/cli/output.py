@@ -14,9 +14,9 @@ _QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this t
 
 # The library's keywords that the commands have as flags.
 _FLAGS = (
-    "annotate|classes|decimal|drop_missing|encoding|exact|features|gap|group|header|ignore|kernel|"
-    "label|memory_limit|positive|separator|sheet|show|skip_lines|standardize|support|"
-    "time_limit|tol"
+    "annotate|classes|decimal|drop_missing|encoding|exact|features|gap|gram|group|header|ignore|"
+    "kernel|label|memory_limit|positive|separator|sheet|show|skip_lines|standardize|strict|"
+    "support|time_limit|tol"
 )
 
 
@@ -24,6 +24,8 @@ def in_flags(message: object) -> str:
     """The library's words for the command line: `time_limit` is --time-limit, `a=b` is --a b."""
 
     def flag(found: re.Match[str]) -> str:
+        if found[2] == "False":
+            return f"--no-{found[1]}"
         value = "" if found[2] in (None, "True") else f" {found[2]}"
         return "--" + found[1].replace("_", "-") + value
 

@@ -81,7 +81,8 @@ def solve(
         The hard or soft primal, the dual or the kernel dual. By default the primal for the linear
         kernel, and otherwise the kernel dual.
     backend
-        cvxopt, osqp, cvxpy, cvxpy:NAME or smo. By default the fastest that suits.
+        cvxopt, osqp, cvxpy, cvxpy:NAME, smo, or FILE.py:NAME of a Backend of your own. By default
+        the fastest that suits.
     show_qp
         Print the QP's matrices first.
     points
@@ -95,6 +96,7 @@ def solve(
     """
     import qpsvm
     from qpsvm import files
+    from qpsvm.cli.plugins import backend_named
 
     check_outputs([source, data.label], plot, points)
     problem: Any
@@ -110,7 +112,9 @@ def solve(
         print(problem if general else problem.qp, end="\n\n", file=sys.stderr if json else None)
     try:
         with warnings.catch_warnings(action="ignore", category=UncertifiedWarning):  # it is printed
-            solution = qpsvm.solve(problem, backend, stationary=general, **solver.given())
+            solution = qpsvm.solve(
+                problem, backend_named(backend), stationary=general, **solver.given()
+            )
     except (NotSeparable, NotConvex) as error:
         if json:
             show(json_ready({"status": error.status, "witness": error.witness.to_dict()}), json)

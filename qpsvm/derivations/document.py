@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qpsvm.derivations.saving import save
 from qpsvm.errors import InputError
+from qpsvm.files.documents import save
 from qpsvm.files.writing import PathLike
 from qpsvm.text.blocks import Block, Heading
 from qpsvm.text.styles import HTML, LaTeX, Markdown, Terminal

@@ -12,6 +12,7 @@ from .pictures import plot_clusters as plot_clusters
 from .pictures import plot_margin as plot_margin
 from .pictures import save as save
 from .regions import plot_regions as plot_regions
+from .scoreboard import plot_scoreboard as plot_scoreboard
 from .smo import animate_smo as animate_smo
 from .smo import plot_smo_step as plot_smo_step
 from .solvers import plot_agreement as plot_agreement

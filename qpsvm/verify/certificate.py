@@ -115,7 +115,7 @@ def _claim(result: Result) -> Claim:
 def _statement(problem: Problem) -> Claim:
     """The problem, with each float as the decimal that was typed."""
     p, capped = problem, np.isfinite(problem.C)
-    hinge = p.task == "binary" and p.shiftable and p.separates and not p.softness.any()
+    hinge = p.task == "binary" and p.two_class_hinge
     if not (hinge and np.array_equal(p.index, np.arange(p.X.shape[0]))) or len(set(capped)) > 1:
         raise InputError("A certificate covers only the usual classifier, hard or soft.")
     kernel, X = p.source if p.columns is None else (p.kernel, p.data.X)

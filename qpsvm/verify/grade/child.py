@@ -1,29 +1,36 @@
 """The process in which a solver runs. It reads pickled requests and writes pickled replies."""
 
 import faulthandler
-import importlib
 import inspect
 import os
 import pickle
 import random
-import runpy
 import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from qpsvm import clock
 from qpsvm.arrays import dense
 from qpsvm.backends import Backend
 from qpsvm.errors import InputError, NoSolution
-from qpsvm.formulations import KernelDual
+from qpsvm.files.plugins import load_plugin, place_and_name
+from qpsvm.formulations.family import FAMILY
 from qpsvm.kernels import RBF, Kernel
+from qpsvm.problem import Problem, classification
 from qpsvm.solving import solve
+from qpsvm.text import joined
+from qpsvm.verify.grade.arguments import model_of
+from qpsvm.verify.grade.program import Program
+
+Solver: TypeAlias = Callable[..., Any] | Backend | Program
 
 INSIDE = "QPSVM_GRADING"  # set in the child's environment
 _PARTS = "alpha", "b", "w", "history"
@@ -33,74 +40,82 @@ _LIBRARIES = (
 )
 
 
-def load(source: str | bytes) -> Callable[..., Any] | Backend:
-    """A pickled function or backend, or the one named by FILE.py:NAME or MODULE:NAME."""
+def load(source: str | bytes) -> Solver:
+    """A pickled solver, or the one named by FILE.py:NAME or MODULE:NAME."""
     if isinstance(source, bytes):
         return pickle.loads(source)  # type: ignore[no-any-return]
-    place, _, name = source.rpartition(":")
-    if not place or not name.isidentifier():  # no name, or only the colon of a drive
-        place, name = source, "fit"
-    if place.endswith(".py"):
-        if not (path := Path(place).expanduser().resolve()).is_file():
-            raise InputError(
-                f"There is no file {place}. `qpsvm grade {place} --starter` writes one."
-            )
-        sys.path.insert(0, str(path.parent))
-        sys.argv = [str(path)]
-        names = runpy.run_path(str(path), run_name="graded_solver")
-    else:
-        sys.path.insert(0, "")
-        names = vars(importlib.import_module(place))
-    if not (callable(solver := names.get(name)) or isinstance(solver, Backend)):
+    place, name = place_and_name(source, "fit")
+    if place.endswith(".py") and not Path(place).expanduser().exists():
+        raise InputError(f"There is no file {place}. `qpsvm grade {place} --starter` writes one.")
+    sys.argv = [place]
+    solver: Solver = load_plugin(place, name)
+    if not (callable(solver) or isinstance(solver, Backend)):
         raise InputError(f"{place} has no function {name}. Name yours, as {place}:NAME.")
     return solver
 
 
-def as_function(solver: Callable[..., Any] | Backend) -> Callable[..., Any]:
-    """The solver as fit(X, y, C, kernel). A backend gets the kernel dual, and no repair."""
-    if not isinstance(solver, Backend):
-        return solver
-
-    def fit(X: Any, y: Any, C: float, kernel: Kernel) -> tuple[Any, float]:
-        solution = solve(KernelDual(X, y, kernel, C), solver, repair=False)
-        return solution.alpha, solution.b
-
-    with suppress(Exception):  # imports and compilation are not the solver's own time
-        fit([0, 1, 2], [-1, 1, 1], 1, RBF())
-    return fit
+def _prepared(solver: Solver, offered: set[str]) -> tuple[set[str], bool]:
+    """Which of the offered arguments the solver takes, and whether it is a backend."""
+    if isinstance(solver, Program):
+        solver.require_installed()
+        return offered, False
+    if isinstance(solver, Backend):
+        with suppress(Exception):  # imports and compilation are not the solver's own time
+            _by_backend(solver, classification([0, 1, 2], [-1, 1, 1], RBF()))
+        return offered, True
+    return set(parameters(solver, offered).values()), False
 
 
-def parameters(solver: Callable[..., Any]) -> dict[str, str]:
-    """What to pass for each parameter that a case can fill: X, y, C, kernel or K."""
-    known = {name: name for name in ("X", "y", "C", "kernel", "K")} | {"c": "C"}
+def _by_backend(backend: Backend, problem: Problem) -> dict[str, Any]:
+    """A backend gets the model's dual, and no repair."""
+    if not backend.accepts(problem.dual):
+        raise NotImplementedError("the backend cannot take a QP of this shape.")
+    dual = FAMILY[model_of(problem)].forms[1].of(problem)
+    solution = solve(dual, backend, repair=False)
+    return {"alpha": solution.alpha, "b": solution.intercepts}
+
+
+def parameters(solver: Callable[..., Any], offered: set[str]) -> dict[str, str]:
+    """For each parameter that a case can fill, which of the offered arguments to pass."""
+    known = {name: name for name in offered} | ({"c": "C"} if "C" in offered else {})
     filled: dict[str, str] = {}
     for place, p in enumerate(inspect.signature(solver).parameters.values()):
         if p.kind is p.VAR_KEYWORD:
-            filled |= {name: name for name in ("C", "kernel") if name not in filled.values()}
+            filled |= {name: name for name in offered - {"X", "y", "K", *filled.values()}}
         elif meaning := known.get(p.name) or ("Xy"[place] if place < 2 else None):
             filled[p.name] = meaning
         elif p.default is p.empty and p.kind is not p.VAR_POSITIONAL:
             raise InputError(
-                f"The solver needs an argument {p.name}, but gets only X, y, C, kernel and K. "
+                f"The solver needs an argument {p.name}, but gets only {joined(sorted(offered))}. "
                 "Give it a default."
             )
-    if "y" not in filled.values() or not {"X", "K"} & set(filled.values()):
-        raise InputError("The solver must take the data. Write it as fit(X, y, C, kernel).")
+    # One class has no labels, and pairs stand for them.
+    needed = {"nu"} if "nu" in offered else offered & {"y", "epsilon"}
+    taken = {"y" if name == "pairs" else name for name in filled.values()}
+    if needed - taken or not {"X", "K"} & taken:
+        own = "nu" if "nu" in offered else "y, C, epsilon" if "epsilon" in offered else "y, C"
+        raise InputError(f"The solver must take the problem. Write it as fit(X, {own}, kernel).")
     return filled
 
 
-def _parts(result: Any, y: Any) -> dict[str, Any]:
+def _parts(result: Any) -> dict[str, Any]:
     """The arrays in a solver's result. `first` is α or w: its length tells which."""
     if hasattr(result, "dual_coef_") and hasattr(result, "support_"):
-        alpha = np.zeros(len(y))
-        alpha[result.support_] = y[result.support_] * dense(result.dual_coef_).ravel()
-        parts = {"alpha": alpha, "b": result.intercept_}
+        parts = {"coef": result.dual_coef_, "support": result.support_, "b": result.intercept_}
     elif hasattr(result, "coef_"):
         parts = {"w": result.coef_, "b": result.intercept_}
     elif isinstance(result, Mapping):
         parts = {name: result.get(name) for name in _PARTS}
+        if parts["alpha"] is None and parts["w"] is None:
+            parts["coef"] = result.get("coef")
+        # Rows that are listed beside a full α, or marked in a mask, add nothing to it.
+        values, rows = parts.get("coef", parts["alpha"]), result.get("support", ())
+        listed = "support" in result and np.asarray(rows).dtype != bool
+        if listed and values is not None and np.size(values) == np.size(rows):
+            parts["support"] = rows
     elif hasattr(result, "alpha") or hasattr(result, "w"):
         parts = {name: getattr(result, name, None) for name in _PARTS}
+        parts["b"] = getattr(result, "intercepts", parts["b"])
     elif isinstance(result, tuple):
         parts = dict(zip(("first", "b", "history"), result, strict=False))
     else:
@@ -141,29 +156,47 @@ def _also_on_points(kernel: Kernel) -> Kernel:
     return type(kind.__name__, (kind,), {"__call__": call})(**asdict(kernel))  # type: ignore[call-overload, no-any-return]
 
 
-def _answer(solver: Callable[..., Any], given: dict[str, Any]) -> tuple[str, Any]:
-    y, filled = given["y"].copy(), parameters(solver)
+def _bound(solver: Callable[..., Any], given: dict[str, Any]) -> Callable[[], Any]:
+    """The call of the solver on these arguments."""
+    filled = parameters(solver, {*given, "K"})
     if "K" in filled.values():
         given["K"] = given["kernel"](given["X"])
     given["kernel"] = _also_on_points(given["kernel"])
-    arguments = {name: given[meaning] for name, meaning in filled.items()}
+    named = {name: given[meaning] for name, meaning in filled.items()}
     declared = inspect.signature(solver).parameters.values()
     ahead = [p.name for p in declared if p.kind is p.POSITIONAL_ONLY and p.name in filled]
+    return partial(solver, *[named.pop(name) for name in ahead], **named)
+
+
+def _result(call: Callable[[], Any]) -> tuple[str, Any, float]:
+    """The outcome, what was returned or a sentence, and the seconds that the call took."""
     # A solver that picks its pairs at random then fails in the same way every time.
     random.seed(0)
     np.random.seed(0)
+    began = clock.now()
     try:
-        result = solver(*[arguments.pop(name) for name in ahead], **arguments)
+        result = call()
     except NotImplementedError as error:
-        return "skipped", str(error)
+        return "skipped", str(error), 0.0
     except (ValueError, NoSolution) as error:
-        return "refused", _failure(error)
+        return "refused", _failure(error), clock.now() - began
     if result is None:
-        return "refused", "It returned None"
+        return "refused", "It returned None", clock.now() - began
+    return "answered", result, clock.now() - began
+
+
+def _answer(solver: Solver, request: Any) -> tuple[str, Any, float]:
+    if isinstance(solver, Program):
+        kind, result, seconds = solver.answer(request)
+    elif isinstance(solver, Backend):
+        kind, result, seconds = _result(partial(_by_backend, solver, request))
+    else:
+        kind, result, seconds = _result(_bound(solver, request))
     try:
-        return "answered", _parts(result, y)
+        return kind, _parts(result) if kind == "answered" else result, seconds
     except (TypeError, ValueError):
-        return "crashed", f"It returned a {type(result).__name__} that is not (alpha, b)"
+        what = "JSON" if isinstance(solver, Program) else f"a {type(result).__name__}"
+        return "crashed", f"It returned {what} that is not (alpha, b) in numbers", seconds
 
 
 def main() -> None:
@@ -179,17 +212,18 @@ def main() -> None:
         request, time_limit = pickle.load(requests)
         # This ends the process even inside compiled code, and even if the parent is gone.
         faulthandler.dump_traceback_later(time_limit, exit=True, file=hang_log)
-        reply: tuple[str, Any]
+        reply: tuple[str, Any, float]
         try:
             if solver:
                 reply = _answer(solver, request)
             else:
-                solver = as_function(load(request))
-                reply = "loaded", set(parameters(solver).values())
+                source, offered = request
+                solver = load(source)
+                reply = "loaded", _prepared(solver, offered), 0.0
         except InputError as error:
-            reply = "crashed", str(error).rstrip(".")
+            reply = "crashed", str(error).rstrip("."), 0.0
         except BaseException as error:
-            reply = "crashed", _failure(error)
+            reply = "crashed", _failure(error), 0.0
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, replies)
         replies.flush()

@@ -10,15 +10,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 from qpsvm.backends import Backend
 from qpsvm.errors import InputError
 from qpsvm.problem import Problem
-from qpsvm.verify.grade.child import INSIDE, own_line
+from qpsvm.verify.grade.arguments import arguments
+from qpsvm.verify.grade.child import INSIDE, Solver, own_line
+from qpsvm.verify.grade.program import Program
 
 _START_SECONDS = 60.0  # for imports and compilation, which are not the solver's own time
 _GUARD = '`if __name__ == "__main__":`'
@@ -30,13 +30,21 @@ _LAUNCH = (
 class Runner:
     """One process serves case after case, and is replaced when it dies."""
 
-    def __init__(self, solver: Callable[..., Any] | Backend | str, time_limit: float) -> None:
+    def __init__(
+        self,
+        solver: Solver | str,
+        time_limit: float,
+        offered: Iterable[str] = ("X", "y", "C", "kernel"),
+    ) -> None:
+        """`offered` names the arguments that the problems will have."""
         if INSIDE in os.environ:  # a file that grades itself would start processes without end
             raise InputError(f"It calls grade itself. Put that under {_GUARD}.")
         self.source = solver if isinstance(solver, str) else _pickled(solver)
-        self.is_backend, self.time_limit = isinstance(solver, Backend), time_limit
+        self.program = solver if isinstance(solver, Program) else None
+        self.time_limit, self.offered = time_limit, {*offered, "K"}
+        self.seconds = 0.0  # of the solver's own work on the last problem
         self._process: subprocess.Popen[bytes] | None = None
-        self._warm_up: dict[str, Any] | None = None  # a problem on which it has returned
+        self._warm_up: Any = None  # a request on which it has returned
         self._calls = 0
 
     def run(self, problem: Problem) -> tuple[str, Any]:
@@ -45,14 +53,18 @@ class Runner:
             self.start()
             if self._warm_up and self._ask(self._warm_up, _START_SECONDS)[0] != "answered":
                 self.start()
-        X, y = np.array(problem.X), np.array(problem.sign)  # copies that the solver may write to
-        request = {"X": X, "y": y, "C": float(problem.C[0]), "kernel": problem.kernel}
+        request: Any
+        if self.program:
+            request = self.program.request(problem)
+        else:
+            request = problem if self.is_backend else arguments(problem)
         self._calls += 1
         # The first call may import and compile.
-        reply = self._ask(request, self.time_limit * (3 if self._calls == 1 else 1))
-        if reply[0] == "answered" and not self._warm_up:
+        limit = self.time_limit * (3 if self._calls == 1 else 1)
+        kind, reply, self.seconds = self._ask(request, limit)
+        if kind == "answered" and not (self._warm_up or self.program):
             self._warm_up = request
-        return reply
+        return kind, reply
 
     def start(self) -> None:
         """Load the solver in a new process, and learn what its parameters ask for."""
@@ -65,13 +77,14 @@ class Runner:
             stderr=self._log,
             start_new_session=True,
         )
-        kind, reply = self._ask(self.source, _START_SECONDS)
+        kind, reply, _ = self._ask((self.source, self.offered), _START_SECONDS)
         if kind != "loaded":
             guard = f" Put what it runs under {_GUARD}." if kind == "timeout" else ""
             raise InputError(f"The solver could not be loaded. {reply}.{guard}")
-        self.takes: set[str] = reply
+        self.takes: set[str] = reply[0]
+        self.is_backend: bool = reply[1]
 
-    def _ask(self, request: Any, time_limit: float) -> tuple[str, Any]:
+    def _ask(self, request: Any, time_limit: float) -> tuple[str, Any, float]:
         process = self._process
         assert process and process.stdin and process.stdout  # noqa: PT018
         time_limit = min(time_limit, 1e6)
@@ -89,8 +102,8 @@ class Runner:
             self.close()
             if "Timeout" in log or timer.finished.is_set():
                 where = own_line(re.findall(r'File "(.*)", line (\d+)', log))
-                return "timeout", f"It was still running after {time_limit:g} s{where}"
-            return "crashed", f"Its process died with exit code {code}"
+                return "timeout", f"It was still running after {time_limit:g} s{where}", time_limit
+            return "crashed", f"Its process died with exit code {code}", 0.0
         finally:
             timer.cancel()
 
@@ -109,12 +122,14 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _pickled(solver: Callable[..., Any] | Backend) -> bytes:
+def _pickled(solver: Solver) -> bytes:
     """By value where the child could not import it, as from a notebook or a test."""
     import cloudpickle
 
-    if not (callable(solver) or isinstance(solver, Backend)):
-        raise InputError("The solver must be a function, a backend, or the text FILE.py:NAME.")
+    if not (callable(solver) or isinstance(solver, Backend | Program)):
+        raise InputError(
+            "The solver must be a function, a backend, a Program, or the text FILE.py:NAME."
+        )
     module = inspect.getmodule(getattr(solver, "func", solver))
     with contextlib.ExitStack() as stack:
         name = getattr(module, "__name__", "").partition(".")[0]

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from qpsvm.text import Printable, Table, count, json_ready
+from qpsvm.text import Printable, Table, count, figure, json_ready
+from qpsvm.verify.grade.arguments import arguments
 from qpsvm.verify.grade.trials import FAILURES, Trial
 
 _OUTCOMES = "passed", *FAILURES, "skipped"
@@ -21,6 +22,8 @@ class Scorecard(Printable):
     shrunk_from: str | None = None  # the case that `smallest` came from
     smallest: Trial | None = None
     minimal: bool = False  # whether shrinking ended before its time did
+    gap: float | None = None  # if given, it decided in place of tol
+    strict: bool = False  # whether a skipped case fails
 
     @property
     def trials(self) -> dict[str, Trial]:
@@ -33,6 +36,8 @@ class Scorecard(Printable):
     @property
     def passed(self) -> bool:
         """Whether the solver took at least one case, and passed all that it took."""
+        if self.strict and self.counts["skipped"]:
+            return False
         return self.counts["passed"] > 0 and not any(t.failed for t in self.trials.values())
 
     def __bool__(self) -> bool:
@@ -49,10 +54,40 @@ class Scorecard(Printable):
         counts = self.counts
         taken = counts.total() - counts["skipped"]
         skipped = f"; {counts['skipped']} skipped" if counts["skipped"] else ""
+        if skipped and self.strict:
+            skipped += ", which fails under `strict`"
         if not taken:
             return "FAILED: the solver took none of the cases."
         head = "Passed" if self.passed else "FAILED"
         return f"{head}: {counts['passed']} of {count(taken, 'case')} right{skipped}."
+
+    @property
+    def why(self) -> str:
+        """In a line, why the solver failed: its commonest fault. Empty if it passed."""
+        failed = [trial for trial in self.trials.values() if trial.failed]
+        if not failed:
+            return "" if self.passed else f"it skipped {count(self.counts['skipped'], 'case')}"
+        (outcome, fault), times = Counter((t.outcome, t.fault) for t in failed).most_common(1)[0]
+        return f"{count(len(failed), 'case')} failed; {times} {outcome} ({fault})"
+
+    @property
+    def terms(self) -> str:
+        """What it takes to pass a case."""
+        mark = f"gap = {self.gap:g}" if self.gap else f"tol = {self.tol:g}"
+        return f"{mark}, {self.time_limit:g} s a case"
+
+    @property
+    def measure(self) -> str:
+        """What `error` measures."""
+        return "gap" if self.gap else "KKT"
+
+    def error(self, trial: Trial) -> float | None:
+        """The answer's largest KKT violation, or its objective gap if that decides."""
+        if (audit := trial.audit) is None or audit.refusal:
+            return None
+        if self.gap:
+            return audit.objective_gap.value if audit.objective_gap else None
+        return audit.certificate.violation if audit.certificate else None
 
     def table(self) -> Table:
         shown = [o for o in _OUTCOMES if o == "passed" or self.counts[o]]
@@ -64,33 +99,33 @@ class Scorecard(Printable):
 
     def _failures(self) -> Table:
         """The first few of each group."""
-        rows = [["failed case", "outcome", "KKT", "why"]]
+        rows = [["failed case", "outcome", self.measure, "why"]]
         for group, trials in self.groups.items():
             failed = [(name, trial) for name, trial in trials.items() if trial.failed]
             for name, trial in failed[:_MOST_FAILURES]:
-                certificate = trial.audit.certificate if trial.audit is not None else None
-                violation = f"{certificate.violation:.0e}" if certificate else "–"
-                rows.append([name, trial.outcome, violation, trial.fault])
+                rows.append([name, trial.outcome, figure(self.error(trial), ".0e"), trial.fault])
             if more := len(failed[_MOST_FAILURES:]):
                 rows.append([f"… {more} more in {group}", "", "", ""])
         return Table(rows, left=(0, 1, 3))
 
     def _smallest(self, trial: Trial) -> list[str | Table]:
-        p = trial.problem
+        given = arguments(trial.problem)
+        X, y, pairs = given.pop("X"), given.pop("y"), given.pop("pairs", None)
         cut_short = "Failing data, shrunk while time allowed"
         head = "Smallest failing data" if self.minimal else cut_short
-        lines = [f"{head}, from {self.shrunk_from}: {count(len(p.sign), 'row')}."]
-        if len(p.sign) <= _MOST_SHOWN:
-            lines += [f"X = {p.X.tolist()}", f"y = {p.sign.astype(int).tolist()}"]
+        lines = [f"{head}, from {self.shrunk_from}: {count(len(y), 'row')}."]
+        if len(y) <= _MOST_SHOWN and X.size <= _MOST_SHOWN**2:
+            labels = y if (y % 1).any() else y.astype(int)
+            lines += [f"X = {X.tolist()}", f"y = {labels.tolist()}"]
+            lines += [] if pairs is None else [f"pairs = {pairs.tolist()}"]
         else:
             lines.append("They are in `smallest.problem`, and in the output of --json.")
-        lines.append(f"C = {float(p.C[0])!r}, kernel = {p.kernel!r}")
+        lines.append(", ".join(f"{name} = {value!r}" for name, value in given.items()))
         details = [f"{trial.message}."] if trial.audit is None else trial.audit.findings()
         return ["\n".join(lines), *details]
 
     def parts(self) -> list[str | Table]:
-        head = f"{self.solver}: tol = {self.tol:g}, {self.time_limit:g} s a case"
-        parts: list[str | Table] = [head, self.table()]
+        parts: list[str | Table] = [f"{self.solver}: {self.terms}", self.table()]
         if any(trial.failed for trial in self.trials.values()):
             parts.append(self._failures())
         if self.smallest:
@@ -111,15 +146,16 @@ class Scorecard(Printable):
     def to_dict(self) -> Any:
         cases = [
             {"name": name, "group": group, "outcome": t.outcome, "why": t.fault or None}
-            | {"seconds": t.seconds}
+            | {"seconds": t.seconds, "error": self.error(t)}
             for group, trials in self.groups.items()
             for name, t in trials.items()
         ]
         smallest = None
         if trial := self.smallest:
-            p = trial.problem
-            smallest = {"from": self.shrunk_from, "minimal": self.minimal, "X": p.X, "y": p.sign}
-            smallest |= {"C": float(p.C[0]), "kernel": repr(p.kernel), "why": trial.fault}
+            given = arguments(trial.problem)
+            smallest = {"from": self.shrunk_from, "minimal": self.minimal} | given
+            smallest |= {"kernel": repr(given["kernel"]), "why": trial.fault}
             smallest["audit"] = None if trial.audit is None else trial.audit.to_dict()
         head = {"solver": self.solver, "passed": self.passed, "tol": self.tol}
+        head |= {"gap": self.gap, "strict": self.strict}
         return json_ready(head | {"counts": self.counts, "cases": cases, "smallest": smallest})
