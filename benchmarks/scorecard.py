@@ -1,26 +1,26 @@
-"""Grade scikit-learn, raw CVXOPT, raw OSQP and our backends, and update docs/verdicts.md.
+"""Grade well-known solvers and our backends, and update docs/verdicts.md.
 
     python benchmarks/scorecard.py [--write]
 
-The other solvers are called as tutorials call them: the textbook dual, and default settings.
+The other solvers are called as tutorials call them: the textbook dual, and default settings. It
+needs R with e1071, kernlab and jsonlite, and Octave.
 """
 
 import argparse
 import os
 import re
+import subprocess
 import textwrap
-from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 import qpsvm
-from qpsvm.verify.audit import examine
-from qpsvm.verify.audit.reference import Reference
+from qpsvm.text.styles import Markdown
 
-PAGE = Path(__file__).parents[1] / "docs" / "verdicts.md"
-TOL, STRICT, SECONDS = 1e-3, 1e-6, 5
+ROOT = Path(__file__).parents[1]
+PAGE, ADAPTERS = ROOT / "docs" / "verdicts.md", ROOT / "examples" / "programs"
 
 
 def scikit_learn(X, y, C, K):
@@ -59,51 +59,37 @@ def raw_osqp(X, y, C, K):
     return found.x, found.y[0]
 
 
-SOLVERS = {
-    f"scikit-learn {version('scikit-learn')}": scikit_learn,
-    f"raw CVXOPT {version('cvxopt')}": raw_cvxopt,
-    f"raw OSQP {version('osqp')}": raw_osqp,
-    **{f"backend `{name}`": name for name in qpsvm.backends.BUILT_IN},
-}
+def said(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
 
-def passes_strictly(trial):
-    if trial.outcome != "passed":
-        return False
-    return examine(trial.audit.given, Reference(trial.problem, STRICT, SECONDS)).optimal
+def solvers():
+    named = {
+        f"scikit-learn {version('scikit-learn')}": scikit_learn,
+        f"raw CVXOPT {version('cvxopt')}": raw_cvxopt,
+        f"raw OSQP {version('osqp')}": raw_osqp,
+    }
+    for package in "e1071", "kernlab":
+        release = said("Rscript", "-e", f"cat(packageDescription('{package}')$Version)")
+        named[f"R {package} {release}"] = qpsvm.Program(["Rscript", ADAPTERS / f"{package}.R"])
+    release = said("octave-cli", "--eval", "disp(version)")
+    named[f"Octave {release} qp"] = qpsvm.Program(["octave-cli", ADAPTERS / "octave_qp.m"])
+    return named | {f"backend {name}": name for name in qpsvm.backends.BUILT_IN}
 
 
 def scorecard():
-    cards = {
-        name: qpsvm.grade(solver, tol=TOL, time_limit=SECONDS, shrink=False)
-        for name, solver in SOLVERS.items()
-    }
-    first = next(iter(cards.values()))
-    groups = [f"{group} ({len(trials)})" for group, trials in first.groups.items()]
-    solvable = len(first.trials) - len(first.groups["unsolvable"])
-    rows = [["solver", *groups, f"solvable ({solvable})", "at 1e-6", "wrong", "no answer"]]
-    rows.append(["---", *["---:"] * (len(rows[0]) - 1)])
-    for name, card in cards.items():
-        cells, trials = [], []
-        for group, cases in card.groups.items():
-            outcomes = [trial.outcome for trial in cases.values()]
-            cells.append("–" if set(outcomes) == {"skipped"} else outcomes.count("passed"))
-            trials += [] if group == "unsolvable" else cases.values()
-        counts = Counter(trial.outcome for trial in trials)
-        silent = counts["crashed"] + counts["refused"] + counts["timeout"]
-        strict = sum(map(passes_strictly, trials))
-        rows.append([name, *cells, counts["passed"], strict, counts["wrong"], silent])
-    table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+    board = qpsvm.grade(solvers(), time_limit=10, shrink=False)
     method = (
-        f"Cases passed in [`grade`](grading.md) at tol = {TOL:g}, with {SECONDS} s "
-        f"a case on {os.cpu_count()} cores, from `python benchmarks/scorecard.py --write`. "
-        'The last four columns are of the solvable cases. "At 1e-6" judges the same answers at '
-        'that tol. "Wrong" counts answers that are not optimal, and "no answer" time-outs and '
-        "errors. The first three solvers run with default settings on the textbook dual: any "
-        "status but success is a refusal, and scikit-learn gets C = 1e10 for the hard margin. A "
-        "backend gets the centred and rescaled dual and may be asked again, but nothing repairs "
-        "its answer. It is never given an unsolvable case, so it gets no credit for those."
+        f"{board.caption} That is [`grade`](grading.md) on {os.cpu_count()} cores, from "
+        '`python benchmarks/scorecard.py --write`. "Wrong" counts answers that are not optimal, '
+        'those to unsolvable cases included, and "no answer" time-outs and errors. The outside '
+        "solvers run with default settings: any status but success is a refusal, and "
+        "scikit-learn, e1071 and kernlab get C = 1e10 for the hard margin. The times of R and "
+        "Octave leave out their start. A backend gets the centred and rescaled dual and may be "
+        "asked again, but nothing repairs its answer. It is never given an unsolvable case, so "
+        "it gets no credit for those."
     )
+    table = Markdown().block(board.table())
     return f"{table}\n\n{textwrap.fill(method, 100, break_on_hyphens=False)}\n"
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from qpsvm.arrays import EPS
 from qpsvm.errors import InputError
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import COLOURS, DASHED, GREY, INK, MARKERS, colour, plain_ticks, short, tint
+from qpsvm.plots.style import COLOURS, DASHED, GREY, MARKERS, colour, plain_ticks, short, tint
 from qpsvm.verify.grade.scoreboard import Scoreboard
 
 _LEAST = 1e-6, EPS  # seconds and error: a logarithmic axis has no 0
@@ -29,9 +29,10 @@ def plot_scoreboard(board: Scoreboard, ax: Axes | None = None) -> Axes:
         middle = np.median(xy, axis=0)
         style: dict[str, Any] = {"ls": "", "marker": MARKERS[k % len(MARKERS)]}
         sketch.line(xy, color=tint(colour(k), 0.55), ms=0.4 * sketch.em, mew=0, **style)
-        style |= {"color": colour(k), "ms": 0.95 * sketch.em, "mec": INK, "zorder": 4}
+        # Hollow, since solvers of one kind have almost the same median.
+        style |= {"color": colour(k), "ms": 1.2 * sketch.em, "mfc": "none", "zorder": 4}
         in_legend = len(measured) <= len(COLOURS)  # past that, colours repeat
-        sketch.line([middle], label if in_legend else "", name, mew=0.6 * sketch.pen, **style)
+        sketch.line([middle], label if in_legend else "", name, mew=1.8 * sketch.pen, **style)
         if not in_legend:
             sketch.text(middle, short(name, 20), (0, sketch.em), halo=True, size=0.7 * sketch.em)
     mark = card.gap or card.tol

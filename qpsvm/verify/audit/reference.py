@@ -73,7 +73,7 @@ class _Primal(PrimalForm):
         return textbook_primal(problem)
 
 
-class _Dual(DualForm):
+class TextbookDual(DualForm):
     needs_features = False
 
     def state(self, problem: Problem) -> QP:
@@ -84,6 +84,6 @@ def solved(problem: Problem, options: Options) -> Solution | None:
     """What the fastest backend finds, certified or not. SMO is the one that can use a start."""
     backend = "auto" if options.start is None or len(problem.c) > 1 else "smo"
     try:
-        return optimum([_Primal.of(problem), _Dual.of(problem)], backend, options)
+        return optimum([_Primal.of(problem), TextbookDual.of(problem)], backend, options)
     except (NoSolution, SolverFailed, TooLarge):
         return None

@@ -22,12 +22,11 @@ from qpsvm.arrays import dense
 from qpsvm.backends import Backend
 from qpsvm.errors import InputError, NoSolution
 from qpsvm.files.plugins import load_plugin, place_and_name
-from qpsvm.formulations.family import FAMILY
 from qpsvm.kernels import RBF, Kernel
 from qpsvm.problem import Problem, classification
 from qpsvm.solving import solve
 from qpsvm.text import joined
-from qpsvm.verify.grade.arguments import model_of
+from qpsvm.verify.audit.reference import TextbookDual
 from qpsvm.verify.grade.program import Program
 
 Solver: TypeAlias = Callable[..., Any] | Backend | Program
@@ -70,8 +69,7 @@ def _by_backend(backend: Backend, problem: Problem) -> dict[str, Any]:
     """A backend gets the model's dual, and no repair."""
     if not backend.accepts(problem.dual):
         raise NotImplementedError("the backend cannot take a QP of this shape.")
-    dual = FAMILY[model_of(problem)].forms[1].of(problem)
-    solution = solve(dual, backend, repair=False)
+    solution = solve(TextbookDual.of(problem), backend, repair=False)
     return {"alpha": solution.alpha, "b": solution.intercepts}
 
 

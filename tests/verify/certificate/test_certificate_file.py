@@ -240,7 +240,7 @@ def test_what_no_certificate_covers_is_refused_and_leaves_the_file(path):
 
 def test_the_commands(path, tmp_path, capsys):
     flag = ["--certificate", str(path)]
-    assert main(["compare", "wine", "--standardize", "--backends", "smo,cvxopt", *flag]) == 0
+    assert main(["compare", "wine", "--standardize", "--backends", "osqp,cvxopt", *flag]) == 0
     pairs = json.loads(path.read_text())["pairs"]
     assert [len(pair["y"]) for pair in pairs] == [130, 107, 119]
     assert "standardised" in pairs[0]["about"]
