@@ -146,7 +146,8 @@ def _graded(card: Scorecard, entries: Sequence[Entry], runner: Runner, shrink: b
 def _warm_up(runner: Runner, first: Entry) -> None:
     """Let the solver import and compile on a tiny case, so that the user's data time its work."""
     tiny = built_in(model_of(first.problem), True, "basic", 10, 0)
-    runner.run(next(e.problem for e in tiny if e.name == "overlap"))
+    problem = next(entry.problem for entry in tiny if entry.name == "overlap")
+    runner.run(problem, min(runner.time_limit, _FUNCTION_SECONDS))
 
 
 def _rank(trial: Trial) -> tuple[bool, bool, int]:
@@ -162,9 +163,9 @@ def _excuse(entry: Entry, runner: Runner, card: Scorecard) -> str | None:
     if runner.is_backend and Reference(entry.problem, card.tol, card.time_limit).refusal:
         return "qpsvm itself refuses a problem without an optimum."
     if not ({"kernel", "K"} & runner.takes or given["kernel"].is_linear):
-        return "the solver has no parameter `kernel`."
+        return "the solver has no parameter kernel or K."
     if "C" not in runner.takes and math.isfinite(given.get("C", math.inf)):
-        return "the solver has no parameter `C`."
+        return "the solver has no parameter C."
     if card.counts.keys() <= {"timeout", "skipped"} and card.counts["timeout"] >= _PATIENCE:
         return "the solver timed out on every case so far."
     return None

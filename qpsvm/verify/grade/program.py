@@ -100,8 +100,8 @@ class Program:
             if reply.get(key) and not any(reply.get(part) for part in _ANSWERS):
                 return outcome, _last_words(" ".join(map(str, np.ravel(reply[key])))), seconds
         if process.returncode:
-            said = f": {_last_words(errors)}" if errors.strip() else ""
-            return "crashed", f"It exited with code {process.returncode}{said}", seconds
+            said = _last_words(errors) or _last_words(output) or "no message"
+            return "crashed", f"It exited with code {process.returncode}: {said}", seconds
         if output.split()[-1:] == ["null"]:
             return "refused", "It printed null", seconds
         if not _ANSWERS & reply.keys():

@@ -47,7 +47,7 @@ class Runner:
         self._warm_up: Any = None  # a request on which it has returned
         self._calls = 0
 
-    def run(self, problem: Problem) -> tuple[str, Any]:
+    def run(self, problem: Problem, time_limit: float | None = None) -> tuple[str, Any]:
         """("answered", its arrays), or skipped, refused, crashed or timeout with a sentence."""
         if not self._process:
             self.start()
@@ -60,7 +60,7 @@ class Runner:
             request = problem if self.is_backend else arguments(problem)
         self._calls += 1
         # The first call may import and compile.
-        limit = self.time_limit * (3 if self._calls == 1 else 1)
+        limit = (time_limit or self.time_limit) * (3 if self._calls == 1 else 1)
         kind, reply, self.seconds = self._ask(request, limit)
         if kind == "answered" and not (self._warm_up or self.program):
             self._warm_up = request

@@ -68,7 +68,7 @@ class Scorecard(Printable):
         if not failed:
             return "" if self.passed else f"it skipped {count(self.counts['skipped'], 'case')}"
         (outcome, fault), times = Counter((t.outcome, t.fault) for t in failed).most_common(1)[0]
-        return f"{count(len(failed), 'case')} failed; {times} of them: {outcome}, {fault}"
+        return f"{outcome} on {times} of {count(len(failed), 'failed case')}: {fault}"
 
     @property
     def terms(self) -> str:
