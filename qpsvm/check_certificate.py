@@ -61,8 +61,8 @@ def scores(X: Any, kernel: Any, coef: list[Fraction]) -> tuple[list[Fraction], F
     q = lcm(*(c.denominator for c in coef))
     points = [{column: int(value * p) for column, value in row.items() if value} for row in rows]
     merged: Counter[Any] = Counter()  # equal points share one term, so that they cancel exactly
-    for x, c in zip(points, coef, strict=True):
-        merged[frozenset(x.items())] += int(c * q)
+    for i, x in enumerate(points):
+        merged[frozenset(x.items())] += int(coef[i] * q)
     terms = [(c, dict(z)) for z, c in merged.items() if c]
     if name == "linear":
         w: Counter[Any] = Counter()
@@ -133,7 +133,7 @@ def main(arguments: list[str]) -> int:
         proven = [check(claim) for claim in claims]
         require(proven, "the file claims nothing")
     except Exception as error:  # whatever is wrong with the file, it proves nothing
-        plain = isinstance(error, ValueError | OSError)
+        plain = isinstance(error, (ValueError, OSError))
         print("NOT PROVEN:", error if plain else f"the file is malformed ({error!r})")
         return 1
     print("\n".join(f"Proven: {sentence}." for sentence in proven))

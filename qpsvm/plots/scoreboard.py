@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from qpsvm.arrays import EPS
 from qpsvm.errors import InputError
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import COLOURS, DASHED, GREY, MARKERS, colour, plain_ticks, short, tint
+from qpsvm.plots.style import DASHED, GREY, MARKERS, colour, plain_ticks, short, tint
 from qpsvm.verify.grade.scoreboard import Scoreboard
 
+_MOST_NAMED = 30  # a longer legend would leave no room for the marks
 _LEAST = 1e-6, EPS  # seconds and error: a logarithmic axis has no 0
 _MOST = np.inf, 1e4  # one diverged answer must not flatten the rest
 
@@ -22,19 +23,17 @@ def plot_scoreboard(board: Scoreboard, ax: Axes | None = None) -> Axes:
     if len(silent) == len(measured):
         raise InputError("No solver gave an answer that could be measured.")
     sketch, card = Sketch(ax), board.first
+    named = len(measured) - len(silent) <= _MOST_NAMED
     for k, (name, points) in enumerate(measured.items()):
         if not points:
             continue
-        xy, label = np.clip(points, _LEAST, _MOST), short(name, 40)
+        xy, label = np.clip(points, _LEAST, _MOST), short(name, sketch.name_width)
         middle = np.median(xy, axis=0)
         style: dict[str, Any] = {"ls": "", "marker": MARKERS[k % len(MARKERS)]}
         sketch.line(xy, color=tint(colour(k), 0.55), ms=0.4 * sketch.em, mew=0, **style)
         # Hollow, since solvers of one kind have almost the same median.
         style |= {"color": colour(k), "ms": 1.2 * sketch.em, "mfc": "none", "zorder": 4}
-        in_legend = len(measured) <= len(COLOURS)  # past that, colours repeat
-        sketch.line([middle], label if in_legend else "", name, mew=1.8 * sketch.pen, **style)
-        if not in_legend:
-            sketch.text(middle, short(name, 20), (0, sketch.em), halo=True, size=0.7 * sketch.em)
+        sketch.line([middle], label if named else "", name, mew=1.8 * sketch.pen, **style)
     mark = card.gap or card.tol
     dashes: dict[str, Any] = {"color": GREY, "ls": DASHED, "lw": sketch.pen}
     sketch.ax.axhline(mark, gid="pass mark", **dashes)
@@ -51,5 +50,6 @@ def plot_scoreboard(board: Scoreboard, ax: Axes | None = None) -> Axes:
         "without an answer has no mark."
     )
     words += f" No answer came from {', '.join(silent)}." if silent else ""
+    words += "" if named else " The solvers are too many to name: see the table."
     error = "objective gap" if card.gap else "largest KKT violation"
     return sketch.finish(["seconds a case", error], caption=words)
