@@ -147,9 +147,14 @@ class Problem:
         return bool(np.isinf(self.C).all() and not self.softness.any())
 
     @cached_property
+    def has_one_intercept(self) -> bool:
+        """Whether the only intercept is the b of f, so that SMO's steps on two rows apply."""
+        return np.array_equal(self.E, self.sign[:, None])
+
+    @cached_property
     def shiftable(self) -> bool:
         """Whether b can absorb a shift of the feature space (for one class it cannot)."""
-        return np.array_equal(self.E, self.sign[:, None]) and not self.c.any()
+        return self.has_one_intercept and not self.c.any()
 
     @cached_property
     def two_class_hinge(self) -> bool:

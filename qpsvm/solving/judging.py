@@ -319,7 +319,7 @@ def _with_drift(answer: Candidate, wanted: Array, tol: float, note: str = "") ->
     return Reading(answer, replace(certificate, stationarity=stationarity), note)
 
 
-def _drift(answer: Candidate, wanted: Array | None, tol: float) -> Residual:
+def _drift(answer: Candidate, wanted: Any, tol: float) -> Residual:
     """w − wanted, by its effect on the margins, in which no two features may cancel."""
     size, drift = abs(_factor(answer.problem)), abs(answer.w - wanted)
     # A constant feature moves no margin, yet its weight must be 0. Count it as the least other.

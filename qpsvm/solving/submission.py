@@ -1,6 +1,6 @@
 """Somebody else's answer, checked on its way in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,6 @@ import numpy as np
 from qpsvm.arrays import Array, dense, frozen
 from qpsvm.errors import InputError
 from qpsvm.problem import Problem
-
-
-@dataclass(frozen=True)
-class Variant:
-    """LIBLINEAR's problem: b is the weight of a constant feature, which may be 0."""
-
-    squared: bool  # whether the hinge is
-    intercept_scaling: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +18,6 @@ class Submission:
     alpha: Array | None = None
     b: Array | None = None  # one per intercept of the problem
     w: Array | None = None
-    declared: Variant | None = None  # what a fitted model says that it solved instead
 
     @classmethod
     def of(
@@ -51,6 +42,15 @@ class Submission:
             raise InputError("`support` names the rows of `alpha` or `coef`. Pass one of them too.")
         b = None if b is None else _intercepts(problem, b)
         return cls(problem, alpha, b, None if w is None else _weights(problem, w))
+
+    def without_b(self) -> "Submission":
+        """α alone, or else w alone."""
+        return replace(self, b=None, w=self.w if self.alpha is None else None)
+
+    @property
+    def single_b(self) -> float | None:
+        """b, if it was given and is the problem's one intercept."""
+        return float(self.b[0]) if self.b is not None and self.problem.has_one_intercept else None
 
     @property
     def not_finite(self) -> list[str]:

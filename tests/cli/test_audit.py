@@ -43,6 +43,19 @@ def test_a_file_that_holds_no_alpha(tmp_path, text):
     assert main([*FIVE, "--alpha", str(path)]) == 2
 
 
+def test_support_rows_the_gap_and_other_models(capsys):
+    assert main([*FIVE, "--support", "1,3,4", "--coef", "5/2,-22/3,29/6", "--b", "9"]) == 0
+    assert main([*FIVE, "--alpha", "0,5/2,0,22/3,29/6", "--no-intercept"]) == 1
+    near = [*FIVE, "--alpha", "0,5/2,0,22/3,29/6", "--b", "9.0001"]
+    assert (main([*near, "--gap", "0.01"]), main([*near, "--gap", "1e-4"])) == (0, 1)
+    assert "passes at --gap 0.002" in capsys.readouterr().out
+    assert main([*near, "--gap", "0.01", "--tol", "0.01"]) == 2
+    # With ν = 0.4, α sums to 2, and the two points nearest the origin take it all.
+    one_class = ["audit", "five-points", "--model", "one-class", "--nu", "0.4"]
+    assert main([*one_class, "--alpha", "1,1,0,0,0", "--b", "-7"]) == 0
+    assert main([*one_class, "--alpha", "1,0,1,0,0"]) == 1
+
+
 def test_a_history(tmp_path, capsys):
     np.savetxt(path := tmp_path / "steps.csv", [0 * ALPHA, ALPHA, ALPHA / 2], delimiter=",")
     assert main([*FIVE, "--history", str(path)]) == 1
@@ -56,3 +69,12 @@ def test_a_libsvm_model_of_heart_scale(tmp_path, data_dir):
     assert main(["audit", data, "--model-file", path]) == 0
     assert main(["audit", data, "--model-file", path, "-C", "4"]) == 0
     assert main(["audit", data, "--model-file", path, "-C", "1"]) == 1
+    for options in "-s 1", "-s 2", "-s 3 -p 0.3", "-s 4":
+        model = svmutil.svm_train(*svmutil.svm_read_problem(data), f"{options} -q")
+        svmutil.svm_save_model(path, model)
+        assert main(["audit", data, "--model-file", path]) == 0
+    assert main(["audit", data, "--model-file", path, "--epsilon", "0.01"]) == 1
+    model = svmutil.svm_train(*svmutil.svm_read_problem(data), "-s 1 -n 0.1 -q")
+    svmutil.svm_save_model(path, model)
+    assert main(["audit", data, "--model-file", path]) == 2
+    assert main(["audit", data, "--model-file", path, "--tol", "0.2"]) == 0

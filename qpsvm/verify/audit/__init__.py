@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qpsvm.arrays import Array, positive
-from qpsvm.check.tolerances import AUDITED, SINGLE_PRECISION
+from qpsvm.check.tolerances import AUDITED, OWN
 from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
-from qpsvm.kernels import KernelLike
-from qpsvm.problem import Problem, classification, prices
+from qpsvm.kernels import KernelLike, Polynomial
+from qpsvm.problem import Problem, classification
+from qpsvm.solution import Solution
 from qpsvm.solving.submission import Submission
-from qpsvm.verify.audit.history import as_history, first_bad_step
+from qpsvm.verify.audit.examining import examine, examine_model
+from qpsvm.verify.audit.fitted import Fitted, Stated
+from qpsvm.verify.audit.history import as_history
 from qpsvm.verify.audit.models import read_model
 from qpsvm.verify.audit.reference import TIME_LIMIT, Reference, checked_gap, checked_tol
 from qpsvm.verify.audit.result import Audit
-from qpsvm.verify.audit.wrong_alpha import single_precision_error
+from qpsvm.verify.audit.several import Audits
+
+__all__ = ["audit", "examine"]
 
 
 def audit(
@@ -35,60 +41,90 @@ def audit(
     kernel: KernelLike = None,
     C: float | None = None,
     weights: ArrayLike | None = None,
+    epsilon: float | None = None,
+    nu: float | None = None,
+    intercept: bool = True,
+    own_problem: bool = False,
     tol: float | None = None,
     gap: float | None = None,
     time_limit: float = TIME_LIMIT,
-) -> Audit:
-    """Say whether an answer to the two-class SVM is optimal and, if not, where and why.
+) -> Audit | Audits:
+    """Say whether an answer to an SVM is optimal and, if not, where and why.
 
+    X, y: the data of a two-class SVM. Or a formulation or Problem of any model, in place of both.
     alpha, w, b: the answer, with f(x) = Σαᵢyᵢ K(xᵢ, x) + b = w·x + b. Either α or w is enough.
-    model: in their place, a fitted SVC or LinearSVC, a Solution, or the path of a LIBSVM model.
-        The kernel, C, the class weights and tol then default to the model's own.
+    coef: in place of α, the signed coefficients in f. support: the rows that either belongs to.
+    model: in place of the answer, a fitted SVC, SVR, OneClassSVM, LinearSVC or SGDClassifier, a
+        Solution, or the path of a LIBSVM model. It brings its own problem and tol. With more than
+        two classes, the result has an audit for each of its `machines`.
     history: α after each step of the solver. The last is the answer, unless another is given.
     kernel, C, weights: the problem; by default linear with C = 1. `weights` multiply C by row.
+    epsilon, nu: those that a model is held to, in place of its own.
+    intercept: False holds the answer to the problem in which b is 0.
+    own_problem: hold a LinearSVC to the problem that its settings state, not to the textbook's.
     tol: the largest KKT violation that passes, in margin units; by default 1e-6.
+    gap: judge by the primal objective alone, which may be off the optimum by this share of it.
     time_limit: seconds for finding a reference optimum, and again for testing causes.
     """
-    tol = None if tol is None else checked_tol(tol)
+    if tol is not None and gap is not None:
+        raise InputError("`tol` and `gap` are two ways to judge. Pass one of them.")
+    tol, gap = None if tol is None else checked_tol(tol), checked_gap(gap)
     C = None if C is None else positive(C, "C", infinite=True)
     time_limit = positive(time_limit, "time_limit", infinite=True)
-    gap = checked_gap(gap)
-    if isinstance(X, Formulation):
-        X = X.problem
-    if model is None:
-        problem = X if isinstance(X, Problem) else classification(X, y, kernel, C or 1.0, weights)
-        steps = as_history(history, len(problem.sign))
-        if steps and alpha is None and w is None:
-            alpha = steps[-1]
-        given = Submission.of(problem, alpha, b, w, support, coef)
-        return examine(given, Reference(problem, tol or AUDITED, time_limit, gap=gap), steps)
+    stated = Stated(kernel, C, weights, epsilon, nu, own_problem)
+    problem = X.problem if isinstance(X, Formulation) else X if isinstance(X, Problem) else None
+    if problem and any(v is not None for v in (y, kernel, C, weights, epsilon, nu)):
+        raise InputError("A formulation states the whole problem. Pass only the answer beside it.")
 
-    if not (alpha is None and b is None and w is None):
-        raise InputError("A model holds its own answer. Pass model, or else alpha, w and b.")
-    fitted = read_model(model, X, y, C)
-    weights = prices(1, weights, len(fitted.data.y)) * fitted.class_weights
-    problem = classification(fitted.data, None, kernel or fitted.kernel, C or fitted.C, weights)
-    given = Submission.of(problem, fitted.alpha, fitted.b, fitted.w)
-    given = replace(given, declared=fitted.declared)
+    if model is not None:
+        if any(part is not None for part in (alpha, b, w, support, coef)):
+            raise InputError("A model holds its own answer. Pass model, or else alpha, w and b.")
+        if not intercept:
+            raise InputError("A model says whether it has an intercept. Leave out `intercept`.")
+        machines = [_held_to(problem, model)] if problem else read_model(model, X, y, stated)
+        if len(machines) > 1 and history is not None:
+            raise InputError("A history belongs to one pair of classes. Audit that pair alone.")
+        audits = {m.name: examine_model(m, tol, gap, time_limit, history) for m in machines}
+        return Audits(audits) if len(audits) > 1 else audits[machines[0].name]
+
+    if epsilon is not None or nu is not None or own_problem:
+        raise InputError(
+            "`epsilon`, `nu` and `own_problem` are for a fitted model. To state another problem, "
+            "pass its formulation in place of X and y, as qpsvm.RegressionDual(X, y)."
+        )
+    problem = problem or classification(X, y, kernel, C or 1.0, weights)
+    problem = problem if intercept else problem.without_intercept()
     steps = as_history(history, len(problem.sign))
-    result = examine(given, Reference(problem, tol or checked_tol(fitted.tol), time_limit), steps)
-    if tol:
-        return replace(result, notes=fitted.notes)
-    note = f"The model was asked for tol = {fitted.tol:g}."
-    if given.alpha is not None and not result.optimal:
-        error = abs(single_precision_error(problem, given.alpha)).max()
-        # The extra tenth lets the sum be rounded to two digits.
-        wider = float(f"{fitted.tol + 1.1 * min(SINGLE_PRECISION, error):.2g}")
-        if excused := examine(given, replace(result.source, tol=wider), steps):
-            result = excused
-            note += f" Kernel values in single precision, as LIBSVM keeps them, add {error:.1e}."
-    return replace(result, notes=(*fitted.notes, note))
+    if steps and alpha is None and w is None and coef is None:
+        alpha = steps[-1]
+    given = Submission.of(problem, alpha, b, w, support, coef)
+    reference = Reference(problem, tol or (OWN if gap else AUDITED), time_limit, gap=gap)
+    return _in_either_order(examine(given, reference, steps), steps)
 
 
-def examine(given: Submission, reference: Reference, steps: Sequence[Array] = ()) -> Audit:
-    """The audit of an answer to a problem that is already stated."""
-    with np.errstate(all="ignore"):  # a diverged solver's numbers may overflow
-        reading = None if given.not_finite else reference.judge(given)
-        failed = not (reading and reading.certificate.optimal)
-        bad_step = first_bad_step(given.problem, steps, check_lengths=failed)
-    return Audit(given, reading, reference, len(steps), bad_step)
+def _in_either_order(result: Audit, steps: Sequence[Array]) -> Audit:
+    """The better audit of a polynomial's w: textbooks list φ from the highest degree down."""
+    p, w = result.problem, result.given.w
+    if w is None or not isinstance(p.kernel, Polynomial) or not p.kernel.coef0 or result.optimal:
+        return result
+    degrees = np.array([len(monomial) for monomial in p.kernel.monomials(p.X.shape[1])])
+    ours = np.empty(len(w))
+    ours[np.argsort(-degrees, kind="stable")] = w
+    other = examine(replace(result.given, w=ours), result.source, steps)
+    note = "w is read from the highest degree down, as in φ(u) = (u², √2 u, 1)."
+    return replace(other, notes=(note,)) if other.error < result.error else result
+
+
+def _held_to(problem: Problem, model: Any) -> Fitted:
+    """A model's answer as one to the caller's problem."""
+    if isinstance(model, Solution):
+        return Fitted(Submission.of(problem, model.alpha, model.intercepts), model.certificate.tol)
+    fitted, *more = read_model(model, problem.data, None, Stated())
+    own = fitted.given
+    if more or own.problem.task != problem.task:
+        raise InputError(
+            "The model is of another kind than this problem. Pass its data as X and y."
+        )
+    w = None if own.w is None else own.problem.in_all_columns(own.w)
+    given = Submission.of(problem, own.alpha, own.b if len(own.problem.c) else None, w)
+    return Fitted(given, fitted.tol, by_libsvm=fitted.by_libsvm, unfinished=fitted.unfinished)

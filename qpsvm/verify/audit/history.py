@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,11 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
     """
     before, inexact = np.zeros(len(p.sign)), None
     gradient = p.target  # of the dual objective, 1 − Qα
-    paired = np.array_equal(p.E, p.sign[:, None])  # whether SMO's steps on two rows apply
 
     def bad_step(fault: str, words: str) -> BadStep:
         """The step at which the loop below stands."""
         sentence = f"Step {k} (history[{k}]) {words}. It moves {row_list(p.numbers(p.rows[rows]))}"
-        if k and len(rows) <= 2 and paired:
+        if k and len(rows) <= 2 and p.has_one_intercept:
             labels = " and ".join(f"{y:+g}" for y in p.sign[rows])
             sentence += f", labelled {labels}, from {_shown(before[rows])} to {_shown(alpha[rows])}"
             if len(rows) == 2 and np.isfinite(best := _exact_step(p, before, gradient, rows)).all():
@@ -74,14 +74,20 @@ def first_bad_step(p: Problem, history: Sequence[Array], *, check_lengths: bool)
         # The first entry may be a start of the solver's choosing, and no step at all.
         if k and gain < -_SLACK * (abs(move).sum() + alpha.max()) - rounding:
             return bad_step("dual", f"lowers the dual objective by {-gain:.3g}")
-        if check_lengths and paired and k and len(rows) == 2 and not inexact:
+        if check_lengths and p.has_one_intercept and k and len(rows) == 2 and not inexact:
             sloped = abs(move @ (gradient - change)) > _SLOPE_LEFT * abs(move).sum() + rounding
             miss = _exact_step(p, before, gradient, rows) - alpha[rows]
             if sloped and abs(miss).max() > _LENGTH_ERROR * abs(move).max():
-                words = "has the wrong length, as with a wrong η or stale errors"
+                words = "has the wrong length, as with a wrong η, stale errors or another problem"
                 inexact = bad_step("length", words)
         before, gradient = alpha, gradient - change
     return inexact
+
+
+def in_pairs(history: Sequence[Array]) -> bool:
+    """Whether there are steps, and each moves at most two rows, as those of SMO do."""
+    moves = [np.count_nonzero(after != before) for before, after in pairwise(history)]
+    return bool(0 < max(moves, default=0) <= 2)
 
 
 def _infeasible(

@@ -12,7 +12,7 @@ from qpsvm.arrays import Array
 from qpsvm.errors import InputError
 from qpsvm.files import sources
 
-_INLINE = re.compile(r"[-+\d\s.,/eE\[\]]*\d[\s.\]]*")
+_INLINE = re.compile(r"[-+\d\s.,/eE\[\]]*\d[\s.\]]*|[-+]?(nan|inf)", re.IGNORECASE)
 
 
 def read_numbers(source: str, name: str, size: int) -> Array:

@@ -29,7 +29,7 @@ def objective_gap(given: Submission, best: Solution, limit: float) -> Residual:
     slack = p.target - answer.margins
     # Where the optimum is 0, as in a wide tube, the gap is relative to one row that is a unit off.
     size = abs(best.objective) if best.alpha.any() else p.unit * min(1, p.C.min())
-    size = max(size, best.alpha @ best.answer.rounding)
+    size = max(size, float(best.alpha @ best.answer.rounding))
     rounding = _prices(answer, slack + answer.rounding) @ answer.rounding
     excess = abs(primal_objective(answer) - best.objective) / size
     shortfall = slack[strict].max(initial=0) / p.unit

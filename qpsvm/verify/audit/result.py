@@ -18,6 +18,7 @@ from qpsvm.solving.finish import proven_by
 from qpsvm.solving.judging import Reading
 from qpsvm.solving.submission import Submission
 from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
+from qpsvm.verify.audit import measures
 from qpsvm.verify.audit.diagnosis import diagnose
 from qpsvm.verify.audit.history import BadStep
 from qpsvm.verify.audit.hypotheses import Cause
@@ -28,6 +29,9 @@ from qpsvm.verify.compare.result import Verdict
 if TYPE_CHECKING:
     import pandas as pd
 
+# Causes that a bad step in the history explains better, and those that leave an answer near.
+_VAGUE = "stopped-early", "wrong-support", "b-wrong"
+_INACCURACIES = "stopped-early", "rounded", "single-precision", "b-wrong"
 _MOST_ROWS = 10
 _WIDEST = 17  # characters in a cell: the longest name of a condition
 
@@ -42,6 +46,9 @@ class Audit(Printable):
     steps: int = 0  # of the history
     bad_step: BadStep | None = None
     notes: tuple[str, ...] = ()
+    exact_steps: bool = False  # whether the history reaches α by faultless steps of SMO
+    # The causes, where more is known: from a model's settings, or from a solver's other cases.
+    known: tuple[Cause, ...] | None = None
 
     @property
     def problem(self) -> Problem:
@@ -62,6 +69,13 @@ class Audit(Printable):
             return None
         with np.errstate(all="ignore"):
             return objective_gap(self.given, best, self.source.gap or self.tol)
+
+    @property
+    def error(self) -> float:
+        """What the verdict rests on: the gap in the objective, or else the KKT violation."""
+        if self.source.gap:
+            return self.objective_gap.value if self.objective_gap else np.inf
+        return self.certificate.violation if self.certificate else np.inf
 
     @property
     def _passes(self) -> bool:
@@ -132,16 +146,57 @@ class Audit(Printable):
         return 0 if self.optimal else 1 if self.wrong else 3
 
     @cached_property
-    def causes(self) -> tuple[Cause, ...]:
-        """The tested explanations of a wrong answer."""
-        if self.refusal or not (self.reading and self.wrong and self.problem.two_class_hinge):
+    def explanations(self) -> tuple[Cause, ...]:
+        """Every mistake that was tested against a wrong answer and fits it, certain or not."""
+        if self.known is not None:
+            return self.known
+        if self.refusal or not (self.reading and self.wrong):
             return ()
         with np.errstate(all="ignore"):
-            causes = diagnose(self.given, self.reading, self.source)
-        if self.bad_step and any(cause.name == "stopped-early" for cause in causes):
-            # The wrong step is then the explanation of α, and of the b that came with it.
-            causes = [cause for cause in causes if cause.name not in ("stopped-early", "b-wrong")]
+            causes = diagnose(self.given, self.source, self.exact_steps)
+        if self.bad_step and not any(c.certain and c.name not in _VAGUE for c in causes):
+            return ()  # the wrong step is then the explanation of α, and of the b that came with it
         return tuple(causes)
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        """The mistakes that were made: the data tell them from the others."""
+        return tuple(cause for cause in self.explanations if cause.certain)
+
+    @property
+    def suspects(self) -> tuple[Cause, ...]:
+        """Mistakes that would give this answer, although the data cannot tell that one was made."""
+        return tuple(cause for cause in self.explanations if not cause.certain)
+
+    @cached_property
+    def nearly(self) -> str | None:
+        """A looser mark at which a wrong answer passes, such as "tol=0.01"."""
+        if self.refusal or not (self.certificate and self.wrong):
+            return None
+        with np.errstate(all="ignore"):
+            tol = measures.looser_tol(self.given, self.certificate.violation, self.source)
+        if tol and not self.source.gap:
+            return f"tol={tol:g}"
+        by_objective = self.source.gap or self.given.alpha is None
+        gap = (
+            measures.looser_gap(self.objective_gap) if by_objective and self.objective_gap else None
+        )
+        return f"gap={gap:g}" if gap else None
+
+    @cached_property
+    def measured(self) -> tuple[str, ...]:
+        """How near a wrong answer comes, unless a mistake explains why it is off."""
+        if self.refusal or not (self.reading and self.wrong):
+            return ()
+        if any(cause.name not in _INACCURACIES for cause in self.causes):
+            return ()
+        if self.nearly:
+            return (f"It is nearly optimal: it passes at `{self.nearly}`.",)
+        if any(cause.part == "model" for cause in self.causes) or self.bad_step:
+            return ()
+        with np.errstate(all="ignore"):
+            shortfall = measures.shortfall(self.given, self.source)
+        return (shortfall,) if shortfall else ()
 
     @cached_property
     def failures(self) -> dict[str, Array]:
@@ -261,13 +316,22 @@ class Audit(Printable):
 
     def explanation(self) -> list[str]:
         """The history's first bad step and the causes, as sentences."""
-        lines = [f"{'Or else' if c.alternative else 'Cause'}: {c.sentence}" for c in self.causes]
+        lines = [f"Cause: {cause.sentence}" for cause in self.causes]
+        for k, cause in enumerate(self.causes):
+            if cause.cases:
+                lines[k] += " This fits {} of the solver's {} wrong answers.".format(*cause.cases)
+        lines += self.measured
+        if self.suspects:
+            lines.append(
+                "The data cannot tell the cause. These would explain it, but may be chance:"
+            )
+            lines += [f"Perhaps: {cause.sentence}" for cause in self.suspects]
+        elif self.reading and self.wrong and not (self.refusal or self.causes or self.bad_step):
+            lines.append("The cause is not known.")
         if self.bad_step:
             return [f"History: {self.bad_step.sentence}", *lines]
         if self.steps:
-            lines.insert(0, f"History: no fault in {count(self.steps, 'step')}.")
-        if self.reading and self.wrong and not self.refusal and not self.causes:
-            lines.append("None of the known causes explains it.")
+            return [f"History: no fault in {count(self.steps, 'step')}.", *lines]
         return lines
 
     def findings(self) -> list[str | Table]:
@@ -302,7 +366,9 @@ class Audit(Printable):
                 "objective_gap": self.objective_gap.value if self.objective_gap else None,
                 "objective": best.objective if best else None,
                 "b_interval": best.b_interval if best else None,
-                "causes": [vars(cause) for cause in self.causes],
+                "causes": [cause.to_dict() for cause in self.causes],
+                "suspects": [cause.to_dict() for cause in self.suspects],
+                "measured": self.measured,
                 "bad_step": vars(self.bad_step) if self.bad_step else None,
                 "failures": self.failures,
                 "rows": [

@@ -14,12 +14,14 @@ from qpsvm.check.tolerances import OWN
 from qpsvm.errors import InputError
 from qpsvm.problem import classification
 from qpsvm.solving.options import log
-from qpsvm.verify.audit.reference import checked_tol
+from qpsvm.verify.audit.reference import checked_gap, checked_tol
 from qpsvm.verify.grade.cases import Case, exact_cases
+from qpsvm.verify.grade.causes import name_causes
 from qpsvm.verify.grade.planted import planted_cases
 from qpsvm.verify.grade.runner import Runner
 from qpsvm.verify.grade.scorecard import Scorecard
-from qpsvm.verify.grade.trials import FAILURES, UNKNOWN, Examiner, Trial, smallest_failure
+from qpsvm.verify.grade.shrinking import smallest_failure
+from qpsvm.verify.grade.trials import FAILURES, Examiner, Trial
 
 GROUPS = "basic", "planted", "degenerate", "unsolvable", "scaling"  # from easy to hard
 _SIZES = 10, 1_000_000
@@ -31,6 +33,7 @@ def grade(
     *,
     groups: str | Iterable[str] = GROUPS,
     tol: float = OWN,
+    gap: float | None = None,
     time_limit: float = 3.0,
     size: int = 40,
     seed: int = 0,
@@ -43,6 +46,7 @@ def grade(
         Or a backend, by name or as an object. It solves the kernel dual, and is not repaired.
     groups: of basic, planted, degenerate, unsolvable and scaling.
     tol: the largest KKT violation that passes, in margin units. 1e-3 is LIBSVM's.
+    gap: judge by the objective alone, which may be off the optimum by this share of it.
     time_limit: seconds for each case.
     size, seed: the number of rows of the planted problems, and their random seed.
     shrink: cut the first failure down to the least data that still fail.
@@ -57,7 +61,7 @@ def grade(
     card = Scorecard(name, tol, time_limit, {case.group: {} for case in cases})
     with closing(Runner(solver, time_limit)) as runner:
         runner.start()
-        examine = Examiner(runner, tol)
+        examine = Examiner(runner, tol, checked_gap(gap))
         for k, case in enumerate(cases, 1):
             log.info("Grading %s (%d of %d)", case.name, k, len(cases))
             problem = classification(case.X, case.y.astype(int), case.kernel, case.C)
@@ -66,6 +70,7 @@ def grade(
             else:
                 trial = examine(problem, case.expect.get("alpha"))
             card.groups[case.group][case.name] = trial
+        name_causes(card.groups)
         failed = {name: trial for name, trial in card.trials.items() if trial.failed}
         if not (shrink and failed):
             return card
@@ -76,11 +81,10 @@ def grade(
     return replace(card, shrunk_from=first, smallest=smallest, minimal=minimal)
 
 
-def _rank(trial: Trial) -> tuple[bool, bool, int]:
+def _rank(trial: Trial) -> tuple[bool, int, int]:
     """Which failure teaches most: one on a solvable problem, that points to a definite mistake."""
     unsolvable = trial.audit is not None and trial.audit.refusal is not None
-    vague = trial.outcome in ("timeout", "undecided") or trial.fault in ("stopped-early", UNKNOWN)
-    return unsolvable, vague, FAILURES.index(trial.outcome)
+    return unsolvable, trial.vagueness, FAILURES.index(trial.outcome)
 
 
 def _suite(groups: str | Iterable[str], size: int, seed: int) -> list[Case]:

@@ -105,7 +105,7 @@ def test_signs_in_alpha_and_w():
 
 def test_a_mistake_shows_through_an_inaccurate_solver():
     alpha, b = libsvm(KERNELS["rbf"](X))
-    assert causes("rbf", alpha=alpha, b=-b) == ["b-sign", "stopped-early"]
+    assert causes("rbf", alpha=alpha, b=-b) == ["stopped-early", "b-sign"]
     assert causes("rbf", alpha=libsvm(2 * KERNELS["rbf"](X))[0]) == ["half-dropped"]
 
 
@@ -135,7 +135,10 @@ def test_a_cut_off(name):
     case = next(case for case in exact_cases() if case.name == name)
     alpha = np.array(case.expect["alpha"])
     answer = {"alpha": alpha * (alpha > 1e-5), "kernel": case.kernel, "C": case.C, "tol": 1e-8}
-    assert qpsvm.audit(case.X, case.y, **answer).causes[0].name == "cut-off"
+    result = qpsvm.audit(case.X, case.y, **answer)
+    # Where nothing is left, the solver may as well have taken no step.
+    found = result.causes if answer["alpha"].any() else result.suspects
+    assert [cause.name for cause in found] == ["cut-off"]
 
 
 def test_a_cut_off_in_alpha_and_in_w_on_large_features():
@@ -150,9 +153,12 @@ def test_a_cut_off_in_alpha_and_in_w_on_large_features():
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_stopping_early_is_given_no_other_name(kernel):
     K = KERNELS[kernel](X)
-    answers = [libsvm(K, max_iter=steps, tol=1e-9) for steps in (1, 2, 5, 12)]
-    for alpha, b in *answers, dual(K, maxiters=6):
-        assert causes(kernel, alpha=alpha, b=b) == ["stopped-early"]
+    answers = [libsvm(K, max_iter=steps, tol=1e-9) for steps in (1, 2, 5, 12, 14, 16, 18)]
+    found = [causes(kernel, alpha=alpha, b=b) for alpha, b in (*answers, dual(K, maxiters=6))]
+    # Only a step that no bound cut short leaves its mark on α. A model says so itself.
+    assert {name for names in found for name in names} == {"stopped-early"}
+    model = SVC(kernel="precomputed", max_iter=1).fit(K, y)
+    assert [cause.name for cause in qpsvm.audit(K, y, model=model).causes] == ["stopped-early"]
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -121,3 +121,12 @@ def test_a_short_w_does_not_pass_a_hard_margin_by_its_low_objective():
     assert qpsvm.audit(points, labels, w=[0.9999], b=0, C=np.inf, gap=1e-3).optimal
     assert qpsvm.audit(points, labels, w=[0.5], b=0, C=np.inf, gap=1e-3).wrong
     assert qpsvm.audit(points, labels, w=[1], b=0.1, C=np.inf, gap=1e-3).wrong
+
+
+def test_other_conventions_in_the_family_are_named():
+    problem, alpha, b, _ = family("one class", qpsvm.RBF(0.4))
+    result = qpsvm.audit(problem, alpha=alpha / alpha.sum(), b=b / alpha.sum())
+    assert [cause.name for cause in result.causes] == ["scaled"]
+    _, alpha, b, _ = family("squared slack", qpsvm.Linear())
+    (cause,) = qpsvm.audit(qpsvm.SquaredSlackDual(X, y, 4), alpha=alpha, b=b).causes
+    assert (cause.name, "0.5 times the stated C" in cause.sentence) == ("other-C", True)

@@ -1,10 +1,14 @@
+import json
+import re
+
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC, NuSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 
 import qpsvm
 from qpsvm import datasets
@@ -84,13 +88,82 @@ def test_single_precision_is_excused_only_while_it_is_small():
 def test_linear_svc_solves_another_problem(options, cause):
     model = LinearSVC(random_state=0, **options).fit(X, y)
     assert names(qpsvm.audit(X, y, model=model)) == [cause]
+    assert qpsvm.audit(X, y, model=model, own_problem=True).optimal
+    model.coef_ *= 0.9
+    assert qpsvm.audit(X, y, model=model, own_problem=True).wrong
+    assert names(qpsvm.audit(X, y, model=model)) == []
+
+
+IRIS = datasets.load("iris").rows(np.arange(0, 150, 2)).standardized()
+FLOWERS, KIND, SIZE = IRIS.X, IRIS.y, 30 * IRIS.X[:, 0] + np.arange(75) % 7
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (SVC(class_weight={"virginica": 3}), KIND),
+        (qpsvm.SVC(kernel="linear"), KIND),
+        (SVR(C=20, epsilon=2), SIZE),
+        (SVR(kernel="linear", epsilon=1e-3), SIZE / 300),
+        (qpsvm.SVR(kernel="poly"), SIZE),
+        (OneClassSVM(nu=0.2), None),
+        (OneClassSVM(nu=0.01, kernel="poly", coef0=1), None),
+        (qpsvm.OneClassSVM(nu=0.3), None),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_every_kernel_machine_passes_until_its_b_is_moved(model, labels):
+    result = qpsvm.audit(FLOWERS, labels, model=model.fit(FLOWERS, labels))
+    assert (result.optimal, result.exit_code) == (True, 0)
+    model.intercept_[-1] += 0.2
+    result = qpsvm.audit(FLOWERS, labels, model=model)
+    assert (result.exit_code, names(result)) == (1, ["b-wrong"])
+    assert "NOT optimal" in str(result)
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"] == "disagree"
+    if labels is KIND:
+        assert [bool(one) for one in result.machines.values()] == [True, True, False]
+        assert "The worst is versicolor vs virginica" in str(result)
+
+
+def test_a_model_is_held_to_what_is_stated():
+    model = SVR(C=20, epsilon=2, tol=1e-6).fit(FLOWERS, SIZE)
+    assert names(qpsvm.audit(FLOWERS, SIZE, model=model, epsilon=3)) == ["other-epsilon"]
+    kernel = qpsvm.RBF(model._gamma)
+    for C, right in (20, True), (30, False):
+        problem = qpsvm.RegressionDual(FLOWERS, SIZE, C, epsilon=2, kernel=kernel)
+        assert qpsvm.audit(problem, model=model).optimal is right
+        assert qpsvm.audit(problem, model=qpsvm.solve(problem)).optimal
+    model = OneClassSVM(nu=0.2, tol=1e-6).fit(FLOWERS)
+    assert names(qpsvm.audit(FLOWERS, model=model, nu=0.3)) == ["other-nu"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"fit_intercept": False}, {"loss": "squared_hinge"}, {"class_weight": {"setosa": 2}}],
+    ids=str,
+)
+def test_sgd_is_judged_by_the_objective_of_its_own_problem(options):
+    def fitted(epochs):
+        settings = {"alpha": 0.3, "tol": None, "max_iter": epochs, "random_state": 0}
+        return SGDClassifier(**settings, **options).fit(FLOWERS, KIND)
+
+    assert qpsvm.audit(FLOWERS, KIND, model=fitted(3000)).optimal
+    assert qpsvm.audit(FLOWERS, KIND, model=fitted(1)).wrong
+
+
+@pytest.mark.filterwarnings("ignore:Liblinear failed")
+def test_linear_svc_of_many_classes_with_weights():
+    weights = np.resize([1, 0, 2.5], len(KIND))
+    model = LinearSVC(class_weight={"setosa": 0.1, "virginica": 4}, intercept_scaling=3)
+    model.fit(FLOWERS, KIND, sample_weight=weights)
+    assert qpsvm.audit(FLOWERS, KIND, model=model, weights=weights, own_problem=True).optimal
+    assert qpsvm.audit(FLOWERS, KIND, model=model, own_problem=True).wrong
 
 
 def trained(path, X, labels, options):
     svmutil = pytest.importorskip("libsvm.svmutil", reason="needs the extra `libsvm`")
-    svmutil.svm_save_model(
-        str(path), svmutil.svm_train(labels.tolist(), X.tolist(), f"{options} -q")
-    )
+    rows = svmutil.svm_problem(labels.tolist(), X.tolist(), isKernel="-t 4" in options)
+    svmutil.svm_save_model(str(path), svmutil.svm_train(rows, f"{options} -q"))
     return path
 
 
@@ -101,6 +174,40 @@ def test_a_libsvm_file_passes_whichever_label_comes_first(tmp_path, options, fir
     twice, labels = np.vstack([X, X[:30]]), np.r_[labels, labels[:30]]
     path = trained(tmp_path / "m", twice, labels, options)
     assert qpsvm.audit(twice, labels, model=path).optimal
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-s 0 -c 3 -w2 0.2",
+        "-s 1 -n 0.3",
+        "-s 2 -n 0.2",
+        "-s 3 -p 2 -c 9",
+        "-s 3 -t 0",
+        "-s 4",
+        "-t 4",
+    ],
+)
+def test_every_type_of_libsvm_file(tmp_path, options):
+    points, classes = np.vstack([FLOWERS, FLOWERS[:20]]), np.searchsorted(np.unique(KIND), KIND)
+    labels = np.array([5, 2, 3])[np.r_[classes, classes[:20]]]
+    if options[3] in "34" and "-s" in options:
+        labels = np.r_[SIZE, SIZE[:20] + 9 * (-1) ** np.arange(20)]
+    if options == "-t 4":
+        points = points @ points.T
+    given = np.c_[np.arange(1, 96), points] if options == "-t 4" else points
+    path = trained(tmp_path / "m", given, labels, options)
+    assert qpsvm.audit(points, labels, model=path).optimal
+    path.write_text(re.sub(r"rho (\S+)", lambda m: f"rho {float(m[1]) + 0.5}", path.read_text()))
+    assert qpsvm.audit(points, labels, model=path, tol=0.05).wrong
+
+
+def test_nu_svc_at_the_default_tolerance_is_not_blamed_for_it(tmp_path):
+    data = datasets.load("overlap")
+    with pytest.raises(qpsvm.InputError, match="multiplies the error"):
+        qpsvm.audit(data, model=trained(tmp_path / "m", data.X, data.y, "-s 1 -n 0.01 -g 2"))
+    tight = trained(tmp_path / "m", data.X, data.y, "-s 1 -n 0.01 -g 2 -e 1e-8")
+    assert qpsvm.audit(data, model=tight).optimal
 
 
 def test_a_libsvm_file_is_held_to_the_stated_C_and_to_its_data(tmp_path):
@@ -122,9 +229,10 @@ def test_a_libsvm_file_is_held_to_the_stated_C_and_to_its_data(tmp_path):
     ("model", "message"),
     [
         (lambda: SVC(), "not fitted"),
-        (lambda: SVR().fit(X, X[:, 0]), "SVR"),
+        (lambda: LinearSVR().fit(X, X[:, 0]), "LinearSVR"),
+        (lambda: SGDClassifier(loss="log_loss").fit(X, y), "loss log_loss"),
         (lambda: NuSVC().fit(X, y), "NuSVC"),
-        (lambda: SVC().fit(X, np.arange(len(y)) % 3), "3 classes"),
+        (lambda: SVC().fit(X, np.arange(len(y)) % 3), "classes are 0, 1, 2"),
         (lambda: SVC().fit(X, y == y[0]), "classes are"),
         (lambda: SVC().fit(X[1:], y[1:]), "training data"),
         (lambda: SVC().fit(X[::-1], y[::-1]), "same order"),
