@@ -151,7 +151,6 @@ def test_sgd_is_judged_by_the_objective_of_its_own_problem(options):
     assert qpsvm.audit(FLOWERS, KIND, model=fitted(1)).wrong
 
 
-@pytest.mark.filterwarnings("ignore:Liblinear failed")
 def test_linear_svc_of_many_classes_with_weights():
     weights = np.resize([1, 0, 2.5], len(KIND))
     model = LinearSVC(class_weight={"setosa": 0.1, "virginica": 4}, intercept_scaling=3)
@@ -229,7 +228,7 @@ def test_a_libsvm_file_is_held_to_the_stated_C_and_to_its_data(tmp_path):
     ("model", "message"),
     [
         (lambda: SVC(), "not fitted"),
-        (lambda: LinearSVR().fit(X, X[:, 0]), "LinearSVR"),
+        (lambda: LinearSVR(), "LinearSVR"),
         (lambda: SGDClassifier(loss="log_loss").fit(X, y), "loss log_loss"),
         (lambda: NuSVC().fit(X, y), "NuSVC"),
         (lambda: SVC().fit(X, np.arange(len(y)) % 3), "classes are 0, 1, 2"),
