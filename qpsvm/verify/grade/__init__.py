@@ -15,13 +15,15 @@ from qpsvm.errors import InputError
 from qpsvm.solving.options import log
 from qpsvm.verify.audit.reference import Reference, checked_gap, checked_tol
 from qpsvm.verify.grade.arguments import arguments, model_of
+from qpsvm.verify.grade.causes import name_causes
 from qpsvm.verify.grade.child import Solver
 from qpsvm.verify.grade.program import Program
 from qpsvm.verify.grade.runner import Runner
 from qpsvm.verify.grade.scoreboard import Scoreboard
 from qpsvm.verify.grade.scorecard import Scorecard
+from qpsvm.verify.grade.shrinking import smallest_failure
 from qpsvm.verify.grade.suite import OWN_GROUP, Entry, OwnData, built_in, suite, unused
-from qpsvm.verify.grade.trials import FAILURES, UNKNOWN, Examiner, Trial, smallest_failure
+from qpsvm.verify.grade.trials import FAILURES, Examiner, Trial
 
 _PATIENCE = 3  # time-outs, with nothing else before them, after which the rest is not tried
 # The default seconds for a case. A program must start anew for each, and data may be large.
@@ -133,6 +135,7 @@ def _graded(card: Scorecard, entries: Sequence[Entry], runner: Runner, shrink: b
         else:
             trial = replace(examine(entry.problem, entry.optimum), seconds=runner.seconds)
         card.groups[entry.group][entry.name] = trial
+    name_causes(card.groups)
     failed = {name: trial for name, trial in card.trials.items() if trial.failed}
     if not (shrink and failed):
         return card
@@ -150,11 +153,10 @@ def _warm_up(runner: Runner, first: Entry) -> None:
     runner.run(problem, min(runner.time_limit, _FUNCTION_SECONDS))
 
 
-def _rank(trial: Trial) -> tuple[bool, bool, int]:
+def _rank(trial: Trial) -> tuple[bool, int, int]:
     """Which failure teaches most: one on a solvable problem, that points to a definite mistake."""
     unsolvable = trial.audit is not None and trial.audit.refusal is not None
-    vague = trial.outcome in ("timeout", "undecided") or trial.fault in ("stopped-early", UNKNOWN)
-    return unsolvable, vague, FAILURES.index(trial.outcome)
+    return unsolvable, trial.vagueness, FAILURES.index(trial.outcome)
 
 
 def _excuse(entry: Entry, runner: Runner, card: Scorecard) -> str | None:
