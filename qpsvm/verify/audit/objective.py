@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from qpsvm.arrays import Array
+from qpsvm.arrays import EPS, Array
 from qpsvm.check.certificate import Candidate
 from qpsvm.qp.residuals import Residual
 from qpsvm.solution import Solution
@@ -28,7 +28,10 @@ def objective_gap(given: Submission, best: Solution, limit: float) -> Residual:
 
     slack = p.target - answer.margins
     # Where the optimum is 0, as in a wide tube, the gap is relative to one row that is a unit off.
-    size = abs(best.objective) if best.alpha.any() else p.unit * min(1, p.C.min())
+    zero = not best.alpha.any()
+    if not p.target.any():  # one class around the origin has α ≠ 0, but w = 0 up to rounding
+        zero |= abs(best.objective) <= 4 * EPS * (best.alpha @ p.Q.magnitude(best.alpha))
+    size = p.unit * min(1, p.C.min()) if zero else abs(best.objective)
     size = max(size, float(best.alpha @ best.answer.rounding))
     rounding = _prices(answer, slack + answer.rounding) @ answer.rounding
     excess = abs(primal_objective(answer) - best.objective) / size

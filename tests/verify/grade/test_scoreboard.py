@@ -99,6 +99,13 @@ def test_libsvm_passes_as_svr_unless_it_ignores_epsilon():
     assert len(card.smallest.problem.data.y) < 8
 
 
+def test_gap_has_a_scale_where_one_class_has_the_optimum_0():
+    for X in [[-1], [1], [-2], [2]], [[-0.1, 0.3], [0.7, 0.1], [-0.2, -0.9], [0.3, 0.2]]:
+        stated, zero = qpsvm.OneClassDual(X, nu=0.25), np.zeros(len(X[0]))
+        assert qpsvm.audit(stated, w=zero + 1e-9, b=0, gap=1e-4).optimal
+        assert qpsvm.audit(stated, w=zero + 0.1, b=0, gap=1e-4).wrong
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
