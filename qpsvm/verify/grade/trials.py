@@ -1,8 +1,6 @@
-"""One problem put to a solver, and a failure shrunk to the least data that still show it."""
+"""One problem put to a solver, and the verdict on what came back."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +8,7 @@ from numpy.typing import ArrayLike
 from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError
-from qpsvm.problem import Problem, classification
+from qpsvm.problem import Problem
 from qpsvm.solving.submission import Submission
 from qpsvm.verify.audit import examine
 from qpsvm.verify.audit.history import as_history
@@ -19,7 +17,6 @@ from qpsvm.verify.audit.result import Audit
 from qpsvm.verify.grade.runner import Runner
 
 FAILURES = "wrong", "crashed", "refused", "timeout", "undecided"  # the most telling first
-UNKNOWN = "no known cause"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +42,27 @@ class Trial:
             return f"answered, but the problem is {self.audit.status}"
         if self.audit.given.not_finite:
             return "NaN or overflow"
-        names = [cause.name for cause in self.audit.causes if not cause.alternative]
+        names = [cause.name for cause in self.audit.causes]
         names += [f"bad step ({self.audit.bad_step.fault})"] if self.audit.bad_step else []
-        return ", ".join(names) or UNKNOWN
+        return ", ".join(names) or ("nearly optimal" if self.audit.nearly else "no known cause")
+
+    @property
+    def vagueness(self) -> int:
+        """How little a failure says of the mistake: the more causes it shows, the lower."""
+        if self.audit is None:
+            return int(self.outcome == "timeout")
+        if self.audit.causes:
+            return -len(self.audit.causes)
+        if self.audit.bad_step or self.audit.given.not_finite:
+            return 0
+        return 2 if self.audit.nearly else 1
 
 
 class Examiner:
-    """Puts problems to one solver and judges what comes back."""
+    """Puts problems to one solver and judges what comes back, by `gap` if that is given."""
 
-    def __init__(self, runner: Runner, tol: float) -> None:
-        self.runner, self.tol = runner, tol
+    def __init__(self, runner: Runner, tol: float, gap: float | None = None) -> None:
+        self.runner, self.tol, self.gap = runner, tol, gap
         self._first = "alpha"  # what the solver returns first, as last seen
 
     def __call__(self, problem: Problem, optimum: ArrayLike | None = None) -> Trial:
@@ -62,7 +70,8 @@ class Examiner:
         kind, reply = self.runner.run(problem)
         trial = Trial(problem, kind, seconds=clock.now() - began)
         start = None if optimum is None else np.asarray(optimum)
-        reference = Reference(problem, self.tol, max(TIME_LIMIT, self.runner.time_limit), start)
+        time_limit = max(TIME_LIMIT, self.runner.time_limit)
+        reference = Reference(problem, self.tol, time_limit, start, self.gap)
         if kind == "refused":
             right = optimum is None and reference.refusal
             return replace(trial, outcome="passed" if right else "refused", message=reply)
@@ -80,57 +89,14 @@ class Examiner:
         return replace(trial, outcome=outcome, audit=audit)
 
     def _submission(self, problem: Problem, parts: dict[str, Array]) -> Submission:
-        n, d = problem.X.shape
         if (first := parts.pop("first", None)) is not None:
-            if n != d and first.size in (n, d):
-                self._first = "alpha" if first.size == n else "w"
+            may_be_alpha = first.size in (len(problem.sign), problem.X.shape[0])
+            may_be_w = problem.explicit and first.size == len(
+                problem.in_all_columns(problem.origin)
+            )
+            if may_be_alpha != may_be_w:
+                self._first = "alpha" if may_be_alpha else "w"
             parts[self._first] = first
-        if "alpha" in parts and not problem.kernel.is_linear:
+        if {"alpha", "coef"} & parts.keys() and not problem.kernel.is_linear:
             parts.pop("w", None)
         return Submission.of(problem, **parts)
-
-
-def smallest_failure(
-    trial: Trial, examine: Callable[[Problem], Trial], deadline: float
-) -> tuple[Trial, bool]:
-    """A smaller problem that fails in the same way, and whether the search came to its end."""
-    p, kind = trial.problem, _kind(trial)
-    while True:
-        for X, y in _smaller(trial.problem.X, trial.problem.sign):
-            if clock.now() > deadline:
-                return trial, False
-            if len(set(y)) == 2:
-                tried = examine(classification(X, y.astype(int), p.kernel, p.C[0]))
-                if tried.outcome == trial.outcome and _kind(tried) == kind:
-                    trial = tried
-                    break
-        else:
-            return trial, True
-
-
-def _kind(trial: Trial) -> tuple[object, ...]:
-    """What must stay the same: the kind of bad step, the causes, or the exception's type."""
-    if trial.audit is None:
-        return (trial.message.partition(":")[0] if trial.outcome != "timeout" else "",)
-    step = trial.audit.bad_step
-    return (step.fault,) if step else (trial.fault, len(trial.audit.causes))
-
-
-def _smaller(X: Array, y: Array) -> Iterator[tuple[Array, Array]]:
-    """Simpler data, the largest cuts first: fewer rows, then fewer columns, then fewer digits."""
-    n, size = len(y), len(y) // 2
-    while size:
-        for start in range(0, n, size):
-            kept = np.r_[:start, start + size : n]
-            yield X[kept], y[kept]
-        size //= 2
-    if n <= 8:  # no single row can go, but several together may
-        for count in range(2, n - 1):
-            for rows in map(list, combinations(range(n), count)):
-                yield X[rows], y[rows]
-    for column in range(X.shape[1]) if X.shape[1] > 1 else ():
-        yield np.delete(X, column, 1), y
-    for digits in range(4):
-        if (X.round(digits) == X).all():
-            break
-        yield X.round(digits), y
