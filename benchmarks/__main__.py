@@ -11,8 +11,10 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 import qpsvm
-from benchmarks import estimators, linear, page, solvers
+from benchmarks import agreement, classes, estimators, linear, page, solvers
 from benchmarks.data import generated
 from qpsvm.kernels.threads import cores
 
@@ -20,7 +22,7 @@ SECTIONS = {
     section.__name__: section
     for section in [
         *(estimators.rbf, estimators.other, estimators.small, estimators.batch, estimators.family),
-        linear.liblinear,
+        *(agreement.agreement, linear.liblinear, classes.classes, classes.tune),
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
     ]
 }
@@ -42,6 +44,7 @@ def warm_up():
         X, y = generated(n, d, curved=True)
         for C in 1, 1e4:
             qpsvm.SVC(C=C).fit(X, y).predict(X)
+        qpsvm.SVC().fit(X, np.arange(n) % 3)
 
 
 def main():

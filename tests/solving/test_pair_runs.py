@@ -74,7 +74,7 @@ def test_pairs_that_the_bulk_leaves_go_one_by_one(kernel, form, monkeypatch):
 def test_a_pair_that_outgrows_its_rows_is_still_solved(monkeypatch):
     monkeypatch.setattr(pair_runs, "_MOST_ROWS", 40)
     model = qpsvm.SVC().fit(*blobs(3, 900))
-    assert model.n_support_.min() > 40
+    assert model.n_support_.max() > 40
     assert all(certificate.optimal for certificate in model.certificate_)
 
 

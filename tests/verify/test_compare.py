@@ -372,17 +372,22 @@ def test_a_backend_solves_the_dual_once_and_the_table_says_so(kernel):
     assert str(report).count("shared") == 4
 
 
-@pytest.mark.skipif(cores() < 2, reason="needs two cores")
-def test_backends_run_side_by_side_and_each_in_one_thread():
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)  # a Dask cluster leaves it set
+    if cores() < 2:
+        pytest.skip("needs two cores")
+
+
+def test_backends_run_side_by_side_and_each_in_one_thread(two_cores):
     both = threading.Barrier(2, timeout=20)
     one, other = Counted("one", both.wait), Counted("other", both.wait)
     assert qpsvm.compare(*clouds(250), backends=[one, other]).verdict == "agree"
     assert len({*one.threads}) == len({*other.threads}) == 1
 
 
-@pytest.mark.skipif(cores() < 2, reason="needs two cores")
 @pytest.mark.parametrize("caught_by_main", [True, False])
-def test_ctrl_c_in_one_thread_stops_the_other(caught_by_main):
+def test_ctrl_c_in_one_thread_stops_the_other(caught_by_main, two_cores):
     both, stopped = threading.Barrier(2, timeout=20), threading.Event()
 
     def work():

@@ -9,7 +9,7 @@ takes the same pair steps, and leaves any problem that they do not finish to the
 import numpy as np
 from numba.extending import register_jitable
 
-from qpsvm.arrays import Array, frozen
+from qpsvm.arrays import EPS, Array, frozen
 from qpsvm.backends.smo.optimality import converged, descent_rates, threshold
 from qpsvm.backends.smo.pairs import gather, pair_steps
 from qpsvm.kernels.simd import compiled
@@ -81,10 +81,14 @@ def minimise(block, every, free, beta, linear, low, high, largest, tol):
     since = 0  # pair steps since the last Newton step
     state = beta, gradient, low, high
     for done in range(_MOST_ROUNDS + 1):
-        size = 0.0
+        size = noise = 0.0
         for k in range(m):
             gradient[k] = -linear[k]
             size += largest * abs(beta[k])
+            noise = max(noise, 2 * EPS * abs(beta[k]))
+        for k in range(m):  # left a rounding error off its bound, a variable would fix b
+            beta[k] = high[k] if high[k] - beta[k] <= noise else beta[k]
+            beta[k] = low[k] if beta[k] - low[k] <= noise else beta[k]
         _add_product(Q, beta, gradient)
         up, down = descent_rates(every[:m], *state, work)
         met = converged(up + down, size, tol)

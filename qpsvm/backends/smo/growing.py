@@ -244,11 +244,10 @@ def _newcomers(rates, threshold, slots, wanted, out):
     for k, slot in enumerate(slots):
         if slot >= 0:
             rates[0, k] = rates[1, k] = -np.inf
-    if wanted >= len(slots):
-        count = _take_highest(rates[0], -1e300, wanted, out)
-        return count + _take_highest(rates[1], -1e300, wanted - count, out[count:])
-    count = _take_highest(rates[0], threshold - 0.01, (wanted + 1) // 2, out)
-    return count + _take_highest(rates[1], -threshold - 0.01, wanted // 2, out[count:])
+    nearest = 1e300 if wanted >= len(slots) else 0.01  # how far from violating they may be
+    rising = wanted if wanted >= len(slots) else (wanted + 1) // 2
+    count = _take_highest(rates[0], threshold - nearest, rising, out)
+    return count + _take_highest(rates[1], -threshold - nearest, wanted - count, out[count:])
 
 
 @compiled

@@ -72,10 +72,10 @@ def _prepared(solver: Solver, offered: set[str]) -> tuple[set[str], bool]:
 
 
 def _by_backend(backend: Backend, problem: Problem) -> dict[str, Any]:
-    """A backend gets the model's dual, and no repair."""
-    if not backend.accepts(problem.dual):
+    """A backend gets the model's whole dual, and no repair."""
+    if not backend.accepts(problem.stated_dual()):
         raise NotImplementedError("the backend cannot take a QP of this shape.")
-    solution = solve(TextbookDual.of(problem), backend, repair=False)
+    solution = solve(TextbookDual.of(problem), backend, repair=False, chunk_size=np.inf)
     return {"alpha": solution.alpha, "b": solution.intercepts}
 
 

@@ -63,11 +63,13 @@ class Scorecard(Printable):
 
     @property
     def why(self) -> str:
-        """In a line, why the solver failed: its commonest fault. Empty if it passed."""
+        """In a line, why the solver failed, if it did: its commonest cause, or else fault."""
         failed = [trial for trial in self.trials.values() if trial.failed]
         if not failed:
             return "" if self.passed else f"it skipped {count(self.counts['skipped'], 'case')}"
-        (outcome, fault), times = Counter((t.outcome, t.fault) for t in failed).most_common(1)[0]
+        named = [trial for trial in failed if trial.audit is not None and trial.audit.causes]
+        faults = Counter((trial.outcome, trial.fault) for trial in named or failed)
+        (outcome, fault), times = faults.most_common(1)[0]
         return f"{outcome} on {times} of {count(len(failed), 'failed case')}: {fault}"
 
     @property
