@@ -32,6 +32,20 @@ def blank(height: int, length: int, dtype: DTypeLike) -> Array:
     return _aligned(height * padded, dtype).reshape(height, padded)
 
 
+class Panels:
+    """Room to keep some rows laid out between calls, with a place for every feature.
+
+    For a few centres at a time, laying out dense rows takes as long as their dot products.
+    """
+
+    def __init__(self, rows: int, d: int, dtype: DTypeLike) -> None:
+        size = np.dtype(dtype).itemsize
+        self.slots = np.arange(d, dtype=np.uint32) + np.uint32(loops.RESERVED)
+        self.apart = (d + loops.RESERVED) * simd.ROW_BYTES // size
+        self.memory = _aligned(-(-rows * size // simd.BYTES) * self.apart, dtype, np.zeros)
+        self.laid = False
+
+
 class Fused:
     """A kernel with its centres Z laid out for the loop."""
 
@@ -82,12 +96,26 @@ class Fused:
             self._run(X, rows, part, (starts[at:], targets, weights), sums, no_block)
         return sums.reshape(len(rows), *coef.shape[1:])
 
-    def write(self, X: Table, rows: Array, columns: Array, out: Array) -> Array:
+    def symmetric_product(self, rows: Array, coef: Array, dtype: DTypeLike) -> Array:
+        """K(Z[rows], Z[rows]) @ coef, from one triangle of that block."""
+        total = np.zeros(len(rows))
+        for at in range(0, len(rows), 512):
+            strip, later = slice(at, at + 512), rows[at:]
+            height = len(rows[strip])
+            K = self.write(self.Z, later, rows[strip], blank(height, len(later), dtype))
+            # Not by BLAS, whose bits depend on its threads.
+            total[at:] += np.einsum("i,ij->j", coef[strip], K[:, : len(later)])
+            total[strip] += np.einsum("ij,j->i", K[:, height : len(later)], coef[at + height :])
+        return total
+
+    def write(
+        self, X: Table, rows: Array, columns: Array, out: Array, kept: Panels | None = None
+    ) -> Array:
         """K(X[rows], Z[columns])ᵀ, written into a matrix from `blank`, in its precision."""
         no_coef, no_sums = (_NONE, _NONE, np.empty(0)), np.empty((0, 0))
         for at in range(0, len(columns), self.batch):
             part = slice(at, at + self.batch)
-            self._run(X, rows, columns[part], no_coef, no_sums, out[part])
+            self._run(X, rows, columns[part], no_coef, no_sums, out[part], kept)
         return out
 
     def gram(self, rows: Array, dtype: DTypeLike) -> Array:
@@ -126,12 +154,14 @@ class Fused:
         height = self.d if self.d < 4096 else min(self.d, width * np.diff(X[0]).max())
         return int(height + loops.RESERVED)
 
-    def _scratch(self, height: int, outputs: int, dtype: np.dtype[Any]) -> tuple[Array, ...]:
+    def _scratch(self, height: int, outputs: int, dtype: np.dtype[Any]) -> tuple[Any, ...]:
         return (
             np.zeros(self.d, np.uint32),
             np.empty(height, np.uint32),
             _aligned(height * simd.ROW_BYTES // dtype.itemsize, dtype),
             _aligned(outputs * simd.BYTES // dtype.itemsize, float, np.zeros),
+            0,
+            False,
         )
 
     def _run(
@@ -142,6 +172,7 @@ class Fused:
         coef: tuple[Array, ...],
         sums: Array,
         block: Array,
+        kept: Panels | None = None,
     ) -> None:
         """Pack the centres, and share the rows of `loops.evaluate` among the cores."""
         starts, dtype, width = self.Z[0], block.dtype, simd.BYTES // block.itemsize
@@ -159,10 +190,15 @@ class Fused:
         def run(at: int) -> None:
             part = slice(at, at + step)
             scratch = self._scratch(height, sums.shape[1], dtype)
+            if kept:
+                slots, memory = kept.slots, kept.memory[at // width * kept.apart :]
+                scratch = slots, scratch[1], memory, scratch[3], kept.apart, kept.laid
             points = X, rows[part], self.Z, columns
             loops.evaluate(self.formula, *points, packed, scratch, coef, sums[part], block, at)
 
         share(run, range(0, len(rows), step))
+        if kept:
+            kept.laid = True
 
 
 def _origin(gamma: float, Z: Points) -> Array:

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from qpsvm.kernels import simd
-from qpsvm.kernels.simd import compiled, fma, load, store
+from qpsvm.kernels.simd import compiled, fma, load, spliced, store
 
 KINDS = "rbf", "poly", "sigmoid"
 RBF, POLYNOMIAL, SIGMOID = range(3)
@@ -86,28 +86,44 @@ def pack(Z, columns, cursors, ends, union, quads):
         ends[group + 1] = size
 
 
+@spliced
+def _at(values, positions, k):
+    return values[np.uint64(positions[np.uint64(k)])]
+
+
+@spliced
+def _bell(squared, gamma):
+    """exp(−γ squared), for a vector of squared distances."""
+    return simd.exp2(simd.maximum(squared, 0) * (-gamma * _LOG2E), -0.0)
+
+
 @compiled
 def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, offset):
     """Compute K = K(X[rows], Z[columns]), and either sums += K @ coef or block[:, offset:] = Kᵀ.
 
     coef is a CSR triple, and the output that is not wanted is empty. slots[k] is feature k's row
     of the panel. Row 0 is zero, for the features that no lane has; row 1 is ‖x‖²; the next four
-    take the dot products. Indices are cast to unsigned so that numba omits its test for negatives.
+    take the dot products. If `apart` is not 0, each panel has its own place in `panels`, so far
+    from the last, and is `laid` out there already or else for later calls. Indices are cast to
+    unsigned so that numba omits its test for negatives.
     """
     kind, gamma, coef0, degree = formula
     x_starts, x_features, x_values, x_norms = X
     ends, union, quads = packed
-    slots, held, memory, totals = scratch
+    slots, held, panels, totals, apart, laid = scratch
     coef_starts, targets, weights = coef
-    width = simd.lane_count(memory)
+    width = simd.lane_count(panels)
     stride = width * simd.ROW_BYTES // simd.BYTES
-    zero, norms, dots = simd.zeros(memory), stride, 2 * stride
-    store(memory, 0, zero)
+    zero, norms, dots = simd.zeros(panels), stride, 2 * stride
+    store(panels, 0, zero)
+    z_norms, summed_rbf = Z[3], kind == RBF and sums.shape[1] == 1
     for base in range(0, len(rows), width):
         # Lay these points out as a panel.
         count, used = min(width, len(rows) - base), RESERVED
-        store(memory, norms, zero + np.inf)
-        for lane in range(count):
+        memory = panels[base // width * apart :]
+        if not laid:
+            store(memory, norms, zero + np.inf)
+        for lane in range(0 if laid else count):
             i = rows[base + lane]
             memory[norms + lane] = x_norms[i]
             for at in range(np.uint64(x_starts[i]), np.uint64(x_starts[i + 1])):
@@ -124,6 +140,24 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
                 x = load(memory, slots[union[at]] * stride)
                 d0, d1 = fma(x, quads[at, 0], d0), fma(x, quads[at, 1], d1)
                 d2, d3 = fma(x, quads[at, 2], d2), fma(x, quads[at, 3], d3)
+            first = 4 * group
+            if summed_rbf and first + 4 <= len(columns):
+                # The commonest case, with the four exponentials side by side: one alone would
+                # leave the processor waiting for each of its steps.
+                n0, n1 = _at(z_norms, columns, first), _at(z_norms, columns, first + 1)
+                n2, n3 = _at(z_norms, columns, first + 2), _at(z_norms, columns, first + 3)
+                if gamma * max(n0, n1, n2, n3) <= FAR:
+                    x = load(memory, norms)
+                    d0, d1 = _bell(fma(d0, -2, x + n0), gamma), _bell(fma(d1, -2, x + n1), gamma)
+                    d2, d3 = _bell(fma(d2, -2, x + n2), gamma), _bell(fma(d3, -2, x + n3), gamma)
+                    w0, w1 = _at(weights, coef_starts, first), _at(weights, coef_starts, first + 1)
+                    w2 = _at(weights, coef_starts, first + 2)
+                    w3 = _at(weights, coef_starts, first + 3)
+                    simd.accumulate(totals, 0, d0, w0)
+                    simd.accumulate(totals, 0, d1, w1)
+                    simd.accumulate(totals, 0, d2, w2)
+                    simd.accumulate(totals, 0, d3, w3)
+                    continue
             store(memory, dots, d0)
             store(memory, dots + width, d1)
             store(memory, dots + 2 * width, d2)
@@ -133,7 +167,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
                 here = dots + (np.int64(c) & 3) * width
                 K = load(memory, here)
                 if kind == RBF:
-                    norm = Z[3][np.uint64(columns[c])]
+                    norm = _at(z_norms, columns, c)
                     K = fma(K, -2, load(memory, norms) + norm)
                     if gamma * norm > FAR:
                         near = min(norm / 64, 4 / gamma + norm / 1024)
@@ -144,7 +178,7 @@ def evaluate(formula, X, rows, Z, columns, packed, scratch, coef, sums, block, o
                                     i = rows[base + lane]
                                     memory[here + lane] = _distance(X, i, Z, columns[c])
                             K = load(memory, here)
-                    K = simd.exp2(simd.maximum(K, 0) * (-gamma * _LOG2E), -0.0)
+                    K = _bell(K, gamma)
                 elif kind == POLYNOMIAL:  # by repeated squaring
                     factor, K, power = fma(K, gamma, coef0), zero + 1, degree
                     while power:

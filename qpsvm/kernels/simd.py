@@ -47,6 +47,11 @@ def compiled(function: Callable[..., Any], **more: Any) -> Any:
     return dispatcher
 
 
+def spliced(function: Callable[..., Any]) -> Any:
+    """As `compiled`, but written into each caller, so that it is not compiled by itself."""
+    return compiled(function, inline="always")
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Says, once, why the first run is slow, and keeps that time out of the time limits.
 

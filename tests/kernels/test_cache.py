@@ -65,7 +65,7 @@ def test_the_key_covers_all_that_compiled_functions_draw_on():
         used = {
             node.id
             for function in body
-            if {"compiled", "intrinsic", "register_jitable", "vectorised", "inlined"}
+            if {"compiled", "intrinsic", "register_jitable", "vectorised", "inlined", "spliced"}
             & set(map(ast.unparse, getattr(function, "decorator_list", [])))
             for node in ast.walk(function)
             if isinstance(node, ast.Name)

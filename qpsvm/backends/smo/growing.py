@@ -9,8 +9,6 @@ that outgrows its rows, or its share of work, is left to the main solver.
 
 # mypy: allow-untyped-defs
 
-from functools import partial
-
 import numpy as np
 
 from qpsvm import clock
@@ -21,11 +19,8 @@ from qpsvm.backends.smo.optimality import threshold as threshold_of
 from qpsvm.backends.smo.pairs import combine, gather
 from qpsvm.kernels import loops, simd
 from qpsvm.kernels.fused import Fused, blank
-from qpsvm.kernels.simd import compiled
+from qpsvm.kernels.simd import compiled, spliced
 from qpsvm.kernels.threads import cores, share
-
-# Compiled apart, a step of the rounds would optimise all that it calls once more.
-inlined = partial(compiled, inline="always")
 
 _LEAST_NEW, _MOST_NEW = 32, 256  # rows in one round; laying out the points costs about 30
 _LARGEST_BLOCK = 1600
@@ -168,7 +163,7 @@ def _solve_each(access, memory, most, side, first, last, problems, results):
                 break
 
 
-@inlined
+@spliced
 def _write_rows(access, rows, columns, out):
     """out = K(columns, rows)."""
     formula, Z, cursors, (groups, union, quads), scratch, (no_coef, no_sums) = access
@@ -177,7 +172,7 @@ def _write_rows(access, rows, columns, out):
     loops.evaluate(formula, Z, rows, Z, columns, packed, scratch, no_coef, no_sums, out, 0)
 
 
-@inlined
+@spliced
 def _round(R, slots, chosen, state, block, spare, numbers, every, largest, tol):
     """Solve for the chosen variables alone. Returns the steps, and Σ|Δβ|."""
     beta, gradient, low, high = state

@@ -6,13 +6,16 @@ from scipy import sparse
 from qpsvm import cost
 from qpsvm.arrays import Array, frozen
 from qpsvm.backends.smo.pairs import combine, gather
-from qpsvm.kernels import Kernel, Linear, Precomputed
-from qpsvm.kernels.fused import blank
+from qpsvm.kernels import Kernel, Linear, Precomputed, simd
+from qpsvm.kernels.fused import Panels, blank
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.qp import Gram, Hessian
 
 _TINY = 100  # up to this size, P is simply stored
+# With fewer non-zeros to a point, an entry is cheaper to compute than to keep. Wide vectors help.
+_LEAST_KEPT = 50 if simd.BYTES > 64 else 40
+_LEAST_MIRRORED = 100  # non-zeros, from which an entry is worth writing down to use it twice
 
 
 class Source:
@@ -111,6 +114,7 @@ class Recomputed(Source):
         self.extra = P.extra if P.extra.any() else None
         self.kernel = kernel.fused(P.X)
         self.entry_seconds = self.kernel.entry_seconds
+        self._panels: Panels | None = None  # of all points, for the one cache that calls `write`
         self.block_size = 768 if self.kernel.nonzeros < 50 else 512
         largest, errors = self.kernel.rounding(np.float32)
         # One step across the widest range must leave an error well below a margin's size. A small
@@ -138,10 +142,24 @@ class Recomputed(Source):
         return total
 
     def _between(self, points: Array, centres: Array, coef: Array) -> Array:
-        return self.kernel.product(self.kernel.Z, points, centres, coef, self.dtype)
+        kernel = self.kernel
+        if kernel.nonzeros < _LEAST_MIRRORED or len(self.index) > self.points:
+            return kernel.product(kernel.Z, points, centres, coef, self.dtype)
+        # The check in float64 is mostly of the support vectors against each other.
+        shared, among_points = np.isin(centres, points), np.isin(points, centres)
+        if shared.sum() < 1000:
+            return kernel.product(kernel.Z, points, centres, coef, self.dtype)
+        total, both, rest = np.zeros(self.points), centres[shared], points[~among_points]
+        total[rest] = kernel.product(kernel.Z, rest, centres, coef, self.dtype)
+        total[both] = kernel.product(kernel.Z, both, centres[~shared], coef[~shared], self.dtype)
+        total[both] += kernel.symmetric_product(both, coef[shared], self.dtype)
+        return np.asarray(total[points])
 
     def write(self, rows: Array, out: Array) -> None:
-        self.kernel.write(self.kernel.Z, self.index, self.index[rows], out)
+        kernel = self.kernel
+        if self._panels is None and 8 * kernel.nonzeros > kernel.d:  # or they would be mostly zeros
+            self._panels = Panels(len(self.index), kernel.d, out.dtype)
+        kernel.write(kernel.Z, self.index, self.index[rows], out, self._panels)
         if self.extra is not None:
             out[np.arange(len(rows)), rows] += self.extra[rows]
 
@@ -201,7 +219,7 @@ def source_of(P: Hessian, s: Array, widest: float, cache_bytes: float) -> Source
             return ThroughW(P, kernel, widest)
         if signs_cancel and isinstance(kernel, VectorKernel):
             source = Recomputed(P, kernel, widest)
-            if source.entry_seconds < cost.MATRIX_ENTRY:  # cheaper to compute than to keep
+            if source.kernel.nonzeros < _LEAST_KEPT:
                 return source
         elif type(kernel).apply is not Kernel.apply:  # it has a short cut for products
             return source

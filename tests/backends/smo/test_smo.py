@@ -202,3 +202,16 @@ def test_the_batch_sets_b_as_the_main_solver_does(C):
     answer = check(dual(RBF(0.5), X, y, C), 0.01, start=abs(beta))
     assert answer.iterations == 0
     assert b == pytest.approx(answer.point.nu, abs=1e-12)
+
+
+@pytest.mark.parametrize("zeros", [0, 0.3])
+def test_many_dense_features_meet_tol_by_scikit_learns_kernel(zeros):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1703, 160)) * (rng.random((1703, 160)) >= zeros)
+    y = np.where(X[:, :9].sum(axis=1) + 2 * rng.normal(size=len(X)) > 0, 1.0, -1.0)
+    model = qpsvm.SVC(gamma=0.01, C=1.5).fit(X, y)
+    beta = np.bincount(model.support_, model.dual_coef_[0], len(y))
+    residual = y - rbf_kernel(X, gamma=0.01) @ beta
+    assert len(model.support_) > 1200
+    rises, falls = beta < np.maximum(1.5 * y, 0), beta > np.minimum(1.5 * y, 0)
+    assert residual[rises].max() - residual[falls].min() <= 1e-3
