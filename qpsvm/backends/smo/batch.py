@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 from qpsvm.arrays import EPS, Array, frozen
 from qpsvm.backends.smo.optimality import converged, descent_rates, threshold
 from qpsvm.backends.smo.pairs import gather, pair_steps
-from qpsvm.kernels.simd import compiled
+from qpsvm.kernels.simd import compiled, spliced
 from qpsvm.kernels.threads import share
 
 _MOST_ROUNDS = 100
@@ -65,19 +65,20 @@ def _solve_each(
         block = memory[: block_rows(m) * padded(m)].reshape(block_rows(m), padded(m))
         gather(K, points[span], points[span], block[:m])
         problem = betas[span], linear[span], lows[span], highs[span]
-        b[p], steps[p], met[p] = minimise(block, every, free, *problem, largest, tol)
+        b[p], steps[p], met[p] = minimise(block, every, free, problem, largest, tol)
 
 
-@compiled
-def minimise(block, every, free, beta, linear, low, high, largest, tol):
+@spliced
+def minimise(block, every, free, problem, largest, tol):
     """Rounds of pair steps from β, with Newton steps between the rounds.
 
+    `problem` is β, the linear term and the bounds.
     `block` has the rows that `block_rows` gives, and starts with Q, whose entries `largest` bounds.
     Returns the threshold, the steps, and whether tol holds.
     """
+    beta, linear, low, high = problem
     m, steps, aim = len(beta), 0, 0.7 * tol  # which leaves room for rounding
     Q, gradient, work = block[:m], block[m, :m], block[m + 1 : m + 5]
-    memory = block[m + 5 :].reshape((len(block) - m - 5) * block.shape[1])
     since = 0  # pair steps since the last Newton step
     state = beta, gradient, low, high
     for done in range(_MOST_ROUNDS + 1):
@@ -97,7 +98,7 @@ def minimise(block, every, free, beta, linear, low, high, largest, tol):
         # Newton steps get their turn once the pair steps have cost as much as they will.
         count = free_sum(*state)[1]
         if since and since * (m + 100) * 4 >= count**3:
-            _newton_steps(Q, *state, _RIDGE * largest, memory, free, work)
+            _newton_steps(Q, *state, _RIDGE * largest, block[m + 5 :], free, work)
             since = 0
         taken = pair_steps(Q, work, every[:m], *state, 0.0, aim, 2 * m + 100)[0]
         steps, since = steps + taken, since + taken
@@ -137,7 +138,7 @@ def _newton_steps(Q, beta, gradient, low, high, ridge, memory, free, spare):
         if low[k] < beta[k] < high[k]:
             free[count] = k
             count += 1
-    M = memory[: count * count].reshape(count, count)
+    M = memory[:count]
     gather(Q, free[:count], free[:count], M)
     for k in range(count):
         M[k, k] += ridge
@@ -208,7 +209,7 @@ def _sweep(M, k, row, kept):
     M[k, k] = -kept / pivot
 
 
-@compiled
+@spliced
 def _sum(values):
     total = 0.0
     for value in values:

@@ -76,8 +76,8 @@ def solve_growing(
     return beta, b, steps, met
 
 
-# What `loops.evaluate` takes in place of coefficients and sums.
-_NOTHING = (np.empty(0, int), np.empty(0, int), np.empty(0)), np.empty((0, 0))
+# What `loops.evaluate` takes in place of coefficients, sums and an offset.
+_NOTHING = (np.empty(0, int), np.empty(0, int), np.empty(0)), np.empty((0, 0)), 0
 
 
 @compiled
@@ -166,10 +166,12 @@ def _solve_each(access, memory, most, side, first, last, problems, results):
 @spliced
 def _write_rows(access, rows, columns, out):
     """out = K(columns, rows)."""
-    formula, Z, cursors, (groups, union, quads), scratch, (no_coef, no_sums) = access
+    formula, Z, cursors, (groups, union, quads), scratch, unused = access
     packed = groups[: (len(columns) + 7) // 4], union, quads
     loops.pack(Z, columns, cursors, *packed)
-    loops.evaluate(formula, Z, rows, Z, columns, packed, scratch, no_coef, no_sums, out, 0)
+    loops.evaluate(
+        formula, Z, rows, Z, columns, packed, scratch, unused[0], unused[1], out, unused[2]
+    )
 
 
 @spliced
@@ -184,7 +186,7 @@ def _round(R, slots, chosen, state, block, spare, numbers, every, largest, tol):
         part_low[k], part_high[k] = low[at] - beta[at], high[at] - beta[at]
     gather(R, their_slots[:size], chosen, block[:size])
     problem = part, linear, part_low, part_high
-    steps = minimise(block, every, numbers[1], *problem, largest, 0.9 * tol)[1]
+    steps = minimise(block, every, numbers[1], problem, largest, 0.9 * tol)[1]
     combine(R, their_slots[:size], part, 0, gradient)
     moved = 0.0
     for k, at in enumerate(chosen):
