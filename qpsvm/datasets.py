@@ -1,14 +1,16 @@
 """Labelled data with their names, and the built-in sets."""
 
+import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from qpsvm.arrays import Array, Points, dense
+from qpsvm.arrays import EPS, Array, Points, dense
 from qpsvm.errors import InputError
 
 
@@ -98,12 +100,19 @@ class Dataset:
         return self
 
     def standardized(self) -> "Dataset":
-        """Every feature with mean 0 and variance 1, by scikit-learn's StandardScaler."""
-        from sklearn.preprocessing import StandardScaler
+        """Every feature with mean 0 and variance 1, as by scikit-learn's StandardScaler.
 
-        X = dense(self.X)
-        scaler = StandardScaler().fit(X)
-        return replace(self, X=scaler.transform(X), mean=scaler.mean_, scale=scaler.scale_)
+        This is the corrected two-pass variance, with its error bound to tell a constant feature,
+        which keeps the scale 1 (Chan, Golub and LeVeque, 1983).
+        """
+        X = np.asarray(dense(self.X), float)
+        n, mean = len(X), X.mean(axis=0)
+        X = X - mean
+        variance = ((X**2).sum(axis=0) - X.sum(axis=0) ** 2 / n) / n
+        constant = variance <= n * EPS * variance + (n * mean * EPS) ** 2
+        scale = np.sqrt(np.where(constant, 1, variance))
+        X /= scale
+        return replace(self, X=X, mean=mean, scale=scale)
 
 
 # What callers may pass as X and y. A kernel on strings or graphs takes a list of those.
@@ -161,11 +170,14 @@ def _clouds(centres: list[tuple[float, float]], spread: float, n: int) -> tuple[
     return X, 2 * (cloud % 2) - 1
 
 
-def _curves(maker: str, **options: float) -> tuple[Array, Array]:
-    from sklearn import datasets
-
-    X, y = getattr(datasets, maker)(100, random_state=0, **options)
-    return X, 2 * y - 1
+def _stored(name: str) -> tuple[Array, Array, tuple[str, ...]]:
+    """X, y and the features' names from the folder `data`, whose README gives the credits."""
+    path = Path(__file__).parent / "data" / f"{name}.csv.gz"
+    header, *rows = gzip.decompress(path.read_bytes()).decode().splitlines()
+    names = tuple(header.split(",")[:-1])
+    X = np.loadtxt(rows, delimiter=",", usecols=range(len(names)))
+    y = np.array([row.rpartition(",")[2] for row in rows])
+    return X, y if y[0][0].isalpha() else y.astype(int), names
 
 
 _TOYS: dict[str, Callable[[], tuple[Array, Array]]] = {
@@ -173,22 +185,18 @@ _TOYS: dict[str, Callable[[], tuple[Array, Array]]] = {
     "blobs": lambda: _clouds([(-1.5, -1), (1.5, 1)], 0.6, 40),
     "overlap": lambda: _clouds([(-1, -0.6), (1, 0.6)], 0.9, 60),
     "xor": lambda: _clouds([(1, -1), (1, 1), (-1, 1), (-1, -1)], 0.35, 80),
-    "moons": lambda: _curves("make_moons", noise=0.15),
-    "circles": lambda: _curves("make_circles", noise=0.08, factor=0.45),
+    "moons": lambda: _stored("moons")[:2],
+    "circles": lambda: _stored("circles")[:2],
 }
 BUILT_IN = (*_TOYS, "iris", "wine", "breast-cancer", "digits")
 
 
 def load(name: str) -> Dataset:
-    """A built-in data set. The toy sets are generated; the others ship with scikit-learn."""
+    """A built-in data set. The toy sets are synthetic; the others equal scikit-learn's."""
     if name in _TOYS:
         X, y = _TOYS[name]()
         names = ("x",) if X.shape[1] == 1 else ("x1", "x2")
         return Dataset(X.round(3), y, names, name=name)
     if name not in BUILT_IN:
         raise InputError(f"There is no built-in data set {name!r}. Use {', '.join(BUILT_IN)}.")
-    from sklearn import datasets
-
-    bunch = getattr(datasets, f"load_{name.replace('-', '_')}")()
-    labels = np.asarray(bunch.target_names)[bunch.target]
-    return Dataset(bunch.data, labels, tuple(map(str, bunch.feature_names)), "class", name)
+    return Dataset(*_stored(name), "class", name)

@@ -10,6 +10,7 @@ from qpsvm import clock, cost
 from qpsvm.arrays import Array
 from qpsvm.backends.newton import NewtonSystem
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Point
 
 
@@ -39,7 +40,8 @@ class CVXOPT(Backend):
 def _attempt(
     qp: QP, system: NewtonSystem, accuracy: float, most: int, deadline: float, refine: bool = True
 ) -> Answer:
-    from cvxopt import matrix, solvers
+    with ONE_IMPORT_AT_A_TIME:
+        from cvxopt import matrix, solvers
 
     # CVXOPT takes no infinite bounds, so the finite ones become rows of G.
     lower, upper = np.flatnonzero(np.isfinite(qp.lb)), np.flatnonzero(np.isfinite(qp.ub))

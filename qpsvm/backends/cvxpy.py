@@ -17,6 +17,7 @@ from qpsvm.backends.exclusive import exclusive
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.sparse_form import factorisation_size, thin_factor
 from qpsvm.errors import InputError
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Point
 
 # Each solver's names for its tolerances, its time limit and its iteration limit.
@@ -63,7 +64,8 @@ class CVXPY(Backend):
         return Cost(seconds=15 * iteration, bytes=300 * entries)
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
-        import cvxpy
+        with ONE_IMPORT_AT_A_TIME:
+            import cvxpy
 
         tolerances, time_limit, iterations = _OPTION_NAMES.get(self._solver, ((), None, None))
         accuracy = settings.tol / 10 if tolerances else _UNSET_ACCURACY
@@ -134,7 +136,8 @@ def _solve(problem: Any, solver: str, options: dict[str, float]) -> Any:
 
 def _run_scs(data: dict[str, Any], options: dict[str, float]) -> Any:
     """SCS reports a Ctrl-C that comes while it iterates, but drops one while it factorises."""
-    import scs
+    with ONE_IMPORT_AT_A_TIME:
+        import scs
 
     matrices = {name: data[name] for name in ("P", "A", "b", "c") if name in data}
     cones = {"z": data["dims"].zero, "l": data["dims"].nonneg}  # a QP has no others

@@ -9,6 +9,7 @@ from qpsvm import clock, cost
 from qpsvm.backends.exclusive import exclusive
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.sparse_form import factorisation_size, thin_factor
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Point
 
 _LEAST_PATIENCE = 4000  # iterations
@@ -36,7 +37,8 @@ class OSQP(Backend):
         return Cost(seconds=seconds, bytes=80 * entries)
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
-        import osqp
+        with ONE_IMPORT_AT_A_TIME:
+            import osqp
 
         accuracy, (P, q, A, low, high) = settings.tol / 10, _standard_form(qp)
         # ADMM finds the active set long before the last digits, which crossover gets faster.

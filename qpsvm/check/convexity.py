@@ -107,6 +107,8 @@ def equilibrium(P: Array, magnify: bool = True) -> Array:
     size, s = abs(P), np.ones(len(P))
     for _ in range(8):
         peak = s * (size * s).max(axis=1)
+        if (peak == 1).all():
+            break
         s /= np.sqrt(np.where(peak > 0, peak, 1))
     if not magnify:
         s = np.minimum(s, np.median(s))

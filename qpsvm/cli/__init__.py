@@ -5,7 +5,8 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -54,6 +55,17 @@ def _app(arguments: Sequence[str]) -> App:
     return app
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Imports make a million lasting objects, which Python would search again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code; docs/commands.md lists them."""
     # A redirected stream may have a code page without α, and a file's name need not be Unicode.
@@ -64,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        with progress(), warnings.catch_warnings():
+        with _rare_collections(), progress(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
             return int(_app(arguments)(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:

@@ -1,4 +1,4 @@
-"""CSV and its relatives. Pandas parses them; we find the table and check the shape of each row."""
+"""CSV and its relatives. A library parses them; we find the table and check each row's shape."""
 
 import csv
 import re
@@ -16,6 +16,7 @@ from qpsvm.arrays import Array
 from qpsvm.errors import InputError
 from qpsvm.files.cells import MISSING, decimal_mark
 from qpsvm.files.layout import Header, Layout, Row, find_layout
+from qpsvm.files.plain import plain_columns
 from qpsvm.files.sources import check_size
 from qpsvm.files.tables import Table, as_table
 
@@ -44,8 +45,6 @@ def from_text(
 
 
 def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | None) -> Table:
-    import pandas as pd
-
     count = _count_lines(text)
     comments = re.findall(rb"\A(?:\s*+[#%].*+)*+\s*+", text)[0].count(b"\n")
     above = comments if isinstance(header, str) else max(comments, header)
@@ -59,9 +58,12 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
     width = max([len(layout.names), *map(len, first)])
 
     def parse(dtypes: dict[int, str]) -> list[Array]:
+        """The columns by pandas; none if it cannot make out the rows."""
+        import pandas as pd
+
         check_size(8 * width * len(lines))
         # Pandas warns of mixed columns, and from 3.1 on that it is exact without being asked.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), suppress(pd.errors.ParserError):
             frame = pd.read_csv(
                 path or BytesIO(text),
                 compression=None,
@@ -77,21 +79,19 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
                 na_values=MISSING,
                 keep_default_na=False,
             )
-        return [c.array if c.dtype == "category" else np.asarray(c) for _, c in frame.items()]
+            return [c.array if c.dtype == "category" else np.asarray(c) for _, c in frame.items()]
+        return []
 
     # Words that repeat are kept as codes, which spares a Python string a cell.
     words = layout.text - set(layout.roles)  # declared categories may be numbers
     distinct = {j: len({tuple(row[j : j + 1]) for row in first}) for j in words}
     coded = {j: "object" if 2 * n > len(first) else "category" for j, n in distinct.items()}
-    try:
-        columns = parse(coded)
-    except pd.errors.ParserError:
-        columns = []
+    plain = None if decimal == "," else plain_columns(text, sep, layout, len(lines))
+    columns = plain or parse(coded)
     if not columns or len(columns[0]) != len(lines):  # a longer row, or line breaks within quotes
         sizes = {n: len(row) for n, row in _records(BytesIO(text), sep) if n >= layout.start}
         lines, width = np.array(list(sizes)), max([width, *sizes.values()]) + 1
-        with suppress(pd.errors.ParserError):
-            columns = columns or parse(coded)
+        columns = columns or parse(coded)
         if not columns or len(columns[0]) != len(lines):
             raise InputError(_OPEN_QUOTE.format(max(sizes, default=layout.start)))
     if sep == SHEET and any((extra == extra).any() for extra in columns[len(layout.names) :]):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Array
+from qpsvm.arrays import Array, numbered
 from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import InputError
 from qpsvm.files.cells import MISSING, QUOTED, quantity
@@ -21,12 +21,7 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
         present = column == column
         return _whole(np.where(present, column, 0)), present, []
     if column.dtype.kind == "O":
-        from pandas import factorize
-
-        codes, cells = factorize(column)
-        cells = np.asarray(cells, dtype=object)
-        if codes.min() < 0:
-            codes, cells = codes + 1, np.insert(cells, 0, "")
+        codes, cells = _factorized(column)
     else:
         cells, codes = np.unique(column, return_inverse=True)
     texts = [QUOTED.sub(r"\1", tidy(cell)) for cell in cells]
@@ -47,6 +42,16 @@ def as_labels(column: Array, decimal: str | None = None) -> tuple[Array, Array, 
     if len(codes) >= 20 and (lone := [usual[key] for key in lone if usual[key] not in MISSING]):
         notes.append(f"Only one row has the label {listed(lone, 3)}. Check its spelling.")
     return np.array([usual[folded(text)] for text in texts]).take(codes), known.take(codes), notes
+
+
+def _factorized(column: Any) -> tuple[Array, Array]:
+    """(codes, distinct cells) in order of appearance. A missing cell is ""."""
+    if isinstance(column, np.ndarray):
+        filled = np.where(column == column, column, "")
+        return numbered(filled), np.fromiter(dict.fromkeys(filled), object)
+    codes, cells = column.factorize()  # a pandas Categorical
+    cells = np.asarray(cells, dtype=object)
+    return (codes + 1, np.insert(cells, 0, "")) if codes.min() < 0 else (codes, cells)
 
 
 def _whole(values: Array) -> Array:

@@ -160,8 +160,6 @@ def _features(
 
 def _aligned(model: Model, data: Dataset, given: Names | None, notes: list[str]) -> Points:
     """Arrays with the model's columns, and then any that were all zero in its training data."""
-    from pandas import Index
-
     X, names, numbers, d = data.X, model.feature_names, model.feature_numbers, model.n_features
     first = 0 if isinstance(data.feature_names, Numbered) else 1  # the file's first feature
     numbered = not names or (not model.columns and names[0] == f"x{numbers[0]}")
@@ -176,7 +174,9 @@ def _aligned(model: Model, data: Dataset, given: Names | None, notes: list[str])
         if min(numbers) < first or max(numbers) >= first + X.shape[1]:
             raise InputError(f"The kernel is precomputed. Give each row {max(numbers)} values.")
         return X[:, np.subtract(numbers, first)]
-    place = Index(numbers).get_indexer(X.indices + first)
+    known, order = np.asarray(numbers), np.argsort(numbers)
+    place = order[np.searchsorted(known, X.indices + first, sorter=order).clip(max=d - 1)]
+    place[known[place] != X.indices + first] = -1
     unseen, rank = np.unique(X.indices[place < 0] + first, return_inverse=True)
     place[place < 0] = d + rank
     X = sparse.csr_array((X.data, place, X.indptr), (X.shape[0], d + len(unseen))).sorted_indices()

@@ -14,6 +14,7 @@ from qpsvm.datasets import Dataset, Numbered, listed
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.files import sources
 from qpsvm.files.names import find, split, tidy
+from qpsvm.files.sparse_rows import parse_rows
 from qpsvm.files.tables import Table
 from qpsvm.files.writing import PathLike
 
@@ -57,14 +58,14 @@ def is_libsvm(text: bytes) -> bool:
 
 def from_libsvm(text: bytes) -> FileData:
     """Feature k of the file is named xk, whether the file counts from 0 or from 1."""
-    parsed, labels = _parse(text), None
-    if parsed is None:  # scikit-learn needs a number as each label. They may be words, or absent.
+    parsed, labels = parse_rows(text), None
+    if parsed is None:  # the labels may be words, or absent
         labels, text = [label.decode() for label in _LABEL.findall(text)], _LABEL.sub(b"0 ", text)
-        parsed = _parse(text)
+        parsed = parse_rows(text)
     if parsed is None:
         lines = text.split(b"\n")
         broken = bisect_left(
-            range(len(lines)), True, key=lambda n: not _parse(b"\n".join(lines[: n + 1]))
+            range(len(lines)), True, key=lambda n: not parse_rows(b"\n".join(lines[: n + 1]))
         )
         raise InputError(
             f"Line {broken + 1} is not `label index:value …` with one label, rising indices and "
@@ -83,16 +84,6 @@ def from_libsvm(text: bytes) -> FileData:
     if labels is not None:
         y = np.array(labels if any(labels) else [])
     return FileData(X, y, names, notes=notes, groups=groups)
-
-
-def _parse(text: bytes) -> tuple[Any, Array, Array] | None:
-    from sklearn.datasets import load_svmlight_file
-
-    try:
-        X, y, qid = load_svmlight_file(BytesIO(text), zero_based=True, query_id=True)
-    except (ValueError, OverflowError):
-        return None
-    return (X, y, qid) if np.isfinite(X.data).all() and np.isfinite(y).all() else None
 
 
 def as_gram(data: Dataset) -> Dataset:
@@ -118,13 +109,14 @@ def as_gram(data: Dataset) -> Dataset:
 
 def named_arrays(raw: bytes, source: PathLike) -> dict[str, Any]:
     """The variables of a .mat, .npz or .npy file. A file of another kind has none."""
-    from scipy.io import matlab
-
     if raw.startswith((b"MATLAB 7.3", b"\x89HDF", b"# Created by Octave", b"Octave-1-")):
         raise InputError(f"{source} is in HDF5 or Octave's format. Save it with save(..., '-v7').")
-    with sources.damaged(source, matlab.MatReadError, TypeError, IndexError, MemoryError):
+    with sources.damaged(source, TypeError, IndexError, MemoryError):
         if _MAT.match(raw):
-            stored = matlab.loadmat(BytesIO(raw), spmatrix=False)
+            from scipy.io import matlab
+
+            with sources.damaged(source, matlab.MatReadError):
+                stored = matlab.loadmat(BytesIO(raw), spmatrix=False)
             for matrix in filter(sparse.issparse, stored.values()):
                 matrix.tocsc().check_format()
             return {name: value for name, value in stored.items() if name[0] != "_"}

@@ -4,6 +4,8 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import repeat
 from sys import intern
 from typing import Any
 
@@ -15,17 +17,24 @@ from qpsvm.errors import InputError
 from qpsvm.files.names import tidy
 from qpsvm.qp import QP
 
-_NUMBER = r"([-+]?(?:[\d.]*\d\.?(?:[eED][-+]?\d+)?|(?i:inf|infinity)))"
+_NUMBER = r"([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eED][-+]?\d++)?|(?i:inf|infinity)))"
 _PAIRS = rf"(\S+) {_NUMBER}(?: (\S+) {_NUMBER})?"
 _SET = r"(\S+ |)"  # the name of a set of sides or bounds, which may be left out
+_MATRICES = "COLUMNS", "QUADOBJ", "QMATRIX"
 # The fields of a line in each section of an MPS file.
 _SECTIONS = {
     "OBJSENSE": r"(?i)(MIN|MAX)(?:IMI[SZ]E)?",
     "ROWS": r"([NLGE]) (\S+)",
     "BOUNDS": rf"(LO|UP|FX) {_SET}(\S+) {_NUMBER}|(FR|MI|PL) {_SET}(\S+)(?: \S+)?",
-    **dict.fromkeys(["COLUMNS", "QUADOBJ", "QMATRIX"], rf"(\S+) {_PAIRS}"),
+    **dict.fromkeys(_MATRICES, rf"(\S+) {_PAIRS}"),
     **dict.fromkeys(["RHS", "RANGES"], _SET + _PAIRS),
 }
+_FIELDS = {section: re.compile(pattern) for section, pattern in _SECTIONS.items()}
+_HEADINGS = {*_SECTIONS, "ENDATA"}
+# Most of a large file is lines of `name name number`. They are split many at a time.
+_PLAIN_LINES = re.compile(
+    r"(?: ++(?!\*)[!-~]++ ++[!-~]++ ++-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]++)? *+\r?\n){1,9999}"
+)
 _FIXED_FIELDS = (0, 4), (4, 14), (14, 24), (24, 39), (39, 49), (49, None)
 
 
@@ -78,26 +87,61 @@ def to_mps(qp: QP, P: Any) -> Iterator[str]:
     yield "ENDATA\n"
 
 
+@dataclass
+class _Entries:
+    """The entries `row column value` of one section."""
+
+    rows: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+
+    def add(self, row: str, *pairs: str) -> None:
+        for column, value in zip(pairs[::2], pairs[1::2], strict=True):
+            self.extend([row, column, value.replace("D", "E")])  # Fortran writes 1D3
+
+    def extend(self, words: list[str]) -> None:
+        """Add entries of three words each."""
+        self.values += map(float, words[2::3])
+        self.rows += map(intern, words[::3])
+        self.columns += map(intern, words[1::3])
+
+    def matrix(
+        self, rows: dict[str, int], columns: dict[str, int], triangle: bool = False
+    ) -> sparse.coo_array:
+        """The matrix in which the names have these places. A `triangle` is the upper one."""
+        i = np.fromiter(map(rows.get, self.rows, repeat(-1)), int)
+        j = np.fromiter(map(columns.get, self.columns, repeat(-1)), int)
+        if triangle:
+            i, j = np.minimum(i, j), np.maximum(i, j)
+        unknown, again = (i < 0) | (j < 0), np.ones(len(i), bool)
+        again[np.unique(i * len(columns) + j, return_index=True)[1]] = False
+        for wrong, cause in (unknown, "has an unknown name or set"), (again, "is given twice"):
+            if wrong.any():
+                entry = tidy(f"{self.rows[wrong.argmax()]} {self.columns[wrong.argmax()]}")
+                raise InputError(f"The entry {entry!r} {cause}. Repair it.")
+        return sparse.coo_array((self.values, (i, j)), (len(rows), len(columns)), float)
+
+
 def from_mps(text: str) -> dict[str, Any]:
     """P, q, r, l ≤ Ax ≤ u and the bounds. Solvers' own readers skip what they cannot place."""
-    lines = _sections(text)
+    lines, entries = _sections(text)
     rows = {name: i for i, (_, name) in enumerate(lines["ROWS"])}
     kinds = np.array([kind for kind, _ in lines["ROWS"]])
-    columns = {name: j for j, name in enumerate(dict.fromkeys(f[0] for f in lines["COLUMNS"]))}
+    columns = {name: j for j, name in enumerate(dict.fromkeys(entries["COLUMNS"].rows))}
     if len(rows) < len(kinds) or "N" not in kinds or not columns:
         raise InputError("An MPS file needs COLUMNS, and ROWS of distinct names with an N row.")
-    A = _matrix(lines["COLUMNS"], columns, rows).T.tocsr()
-    half = _matrix(lines["QUADOBJ"], columns, columns, triangle=True)
-    P = _matrix(lines["QMATRIX"], columns, columns) + half + sparse.triu(half, 1).T
+    A = entries["COLUMNS"].matrix(columns, rows).T.tocsr()
+    half = entries["QUADOBJ"].matrix(columns, columns, triangle=True)
+    P = entries["QMATRIX"].matrix(columns, columns) + half + sparse.triu(half, 1).T
     for kind, name, column, *value in lines["BOUNDS"]:
         if kind in ("LO", "FX", "MI", "FR"):
-            lines["lb"].append([name, column, *(value or ["-inf"])])
+            entries["lb"].add(name, column, *(value or ["-inf"]))
         if kind in ("UP", "FX", "PL", "FR"):
-            lines["ub"].append([name, column, *(value or ["inf"])])
+            entries["ub"].add(name, column, *(value or ["inf"]))
 
     def vector(section: str, names: dict[str, int], default: Any) -> Array:
-        first_set = {fields[0]: 0 for fields in lines[section][:1]}
-        found = _matrix(lines[section], first_set, names)
+        first_set = dict.fromkeys(entries[section].rows[:1], 0)
+        found = entries[section].matrix(first_set, names)
         values = np.full(len(names), default, float)
         values[found.col] = found.data
         return values
@@ -114,46 +158,41 @@ def from_mps(text: str) -> dict[str, Any]:
     return parts | {"lb": vector("lb", columns, np.where(ub < 0, -np.inf, 0)), "ub": ub}
 
 
-def _sections(text: str) -> dict[str, list[list[str]]]:
-    """The fields of every line, by section."""
-    sections: dict[str, list[list[str]]] = defaultdict(list)
-    section, fixed = "NAME", False
+def _sections(text: str) -> tuple[dict[str, list[list[str]]], dict[str, _Entries]]:
+    """By section, the fields of each line, or the entries where it has `row column value`."""
+    lines: dict[str, list[list[str]]] = defaultdict(list)
+    entries: dict[str, _Entries] = defaultdict(_Entries)
+    section, fixed, at = "NAME", False, 0
     # PuLP says only in a comment that it maximises.
-    for number, line in enumerate(text.replace("*SENSE:", "OBJSENSE ").split("\n"), 1):
-        words = line.split()
-        if not words or words[0][0] == "*" or (words[0] == "NAME" and not sections["ROWS"]):
+    text = text.replace("*SENSE:", "OBJSENSE ") + "\n"
+    while at < len(text):
+        if section in _MATRICES and not fixed and (plain := _PLAIN_LINES.match(text, at)):
+            entries[section].extend(plain[0].split())
+            at = plain.end()
             continue
-        if words[0].upper() == "OBJSENSE" or " ".join(words).upper() in (*_SECTIONS, "ENDATA"):
+        start, at = at, text.index("\n", at) + 1
+        line = text[start:at]
+        words = line.split()
+        if not words or words[0][0] == "*" or (words[0] == "NAME" and not lines["ROWS"]):
+            continue
+        if words[0].upper() == "OBJSENSE" or " ".join(words).upper() in _HEADINGS:
             section, words = words[0].upper(), words[1:]
-        elif words[0] == "QSECTION" and ["N", *words[1:]] in sections["ROWS"]:
+        elif words[0] == "QSECTION" and ["N", *words[1:]] in lines["ROWS"]:
             section, words = "QUADOBJ", []
         elif fixed := fixed or (section == "ROWS" and len(words) > 2):  # a name holds a space
             words = ["_".join(line[a:z].split()) for a, z in _FIXED_FIELDS if line[a:z].strip()]
-        if fields := re.fullmatch(_SECTIONS.get(section, ""), " ".join(words)):
-            sections[section].append([intern(f) for f in fields.groups() if f is not None])
+        if section in _FIELDS and (found := _FIELDS[section].fullmatch(" ".join(words))):
+            fields = [f for f in found.groups() if f is not None]
+            if section in ("OBJSENSE", "ROWS", "BOUNDS"):
+                lines[section].append(fields)
+            else:
+                entries[section].add(*fields)
         elif words:
+            number = text.count("\n", 0, at)
             raise InputError(
                 f"Line {number}, {tidy(line)[:60]!r}, is neither an entry of {section} nor a known "
                 "section. Repair it. A QP has no integer variables, cones or quadratic rows."
             )
     if section != "ENDATA":
         raise InputError("The file is cut short: it does not end in ENDATA. Copy it again.")
-    return sections
-
-
-def _matrix(
-    lines: list[list[str]], rows: dict[str, int], columns: dict[str, int], triangle: bool = False
-) -> sparse.coo_array:
-    """The matrix of lines `row column value column value`. A `triangle` is the upper one."""
-    entries: dict[tuple[int, int], float] = {}
-    for row, *pairs in lines:
-        for column, value in zip(pairs[::2], pairs[1::2], strict=True):
-            i, j = rows.get(row, -1), columns.get(column, -1)
-            if triangle and i > j:
-                i, j = j, i
-            if min(i, j) < 0 or (i, j) in entries:
-                cause = "is given twice" if min(i, j) >= 0 else "has an unknown name or set"
-                raise InputError(f"The entry {tidy(f'{row} {column}')!r} {cause}. Repair it.")
-            entries[i, j] = float(value.replace("D", "E"))  # Fortran writes 1D3
-    at = np.array(list(entries), int).reshape(-1, 2).T
-    return sparse.coo_array((list(entries.values()), at), (len(rows), len(columns)), float)
+    return lines, entries

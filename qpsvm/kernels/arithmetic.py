@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.arrays import Array, Points, dense, squared_norms
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 
 
 class Arithmetic:
@@ -26,7 +27,8 @@ class Arithmetic:
 
     def distances(self, X: Points, Z: Points) -> Any:
         """‖xᵢ − zⱼ‖²."""
-        from scipy.spatial.distance import cdist
+        with ONE_IMPORT_AT_A_TIME:
+            from scipy.spatial.distance import cdist
 
         if not (sparse.issparse(X) or sparse.issparse(Z)):
             return cdist(X, Z, "sqeuclidean")

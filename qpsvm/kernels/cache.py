@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 # The modules with compiled functions, and all that those functions draw on.
 SOURCES = (
@@ -31,6 +32,14 @@ class Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, _STAMP)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load machine code without first importing all that numba's compiler needs (0.3 s).
+
+        Compiled code links only against the runtime. On a miss, the compiler imports the rest.
+        """
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _Files(IndexDataCacheFile):  # type: ignore[misc]

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from qpsvm.arrays import Array, Points, dense, positive, squared_norms
 from qpsvm.errors import InputError
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.kernels.arithmetic import FLOATS, Arithmetic
 from qpsvm.kernels.base import Kernel
 from qpsvm.kernels.threads import cores, share
@@ -40,14 +41,16 @@ class VectorKernel(Kernel):
 
     def fused(self, Z: Points) -> "Fused":
         """The centres Z made ready for many blocks and products."""
-        from qpsvm.kernels.fused import Fused
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.kernels.fused import Fused
 
         return Fused(*self.formula, Z)
 
     def matrix(self, X: Points, Z: Points) -> Array:
         if _small(X, Z):
             return np.asarray(self.between(dense(X), dense(Z), FLOATS))
-        from qpsvm.kernels.fused import blank
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.kernels.fused import blank
 
         fused, n, m = self.fused(X), X.shape[0], Z.shape[0]
         return fused.write(fused.table(Z), np.arange(m), np.arange(n), blank(n, m, float))[:, :m]

@@ -8,8 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.ndimage import gaussian_filter
-from scipy.spatial import KDTree
 
 from qpsvm.arrays import Array, Points, as_matrix, median_row, shifted
 from qpsvm.datasets import Data, Dataset, Labels, as_dataset
@@ -76,6 +74,9 @@ class Regions:
         )
 
     def draw(self, sketch: Sketch) -> Layout:
+        from scipy.ndimage import gaussian_filter
+        from scipy.spatial import KDTree
+
         plane = self.plane
         classes, groups = np.unique(self.data.y, return_inverse=True)
         if not plane:

@@ -1,7 +1,6 @@
 """Plane geometry that the figures share with the explorer. It must not import matplotlib."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from qpsvm.arrays import Array
 
@@ -28,6 +27,8 @@ def grid(box: Array, side: int, through: Array | None = None) -> Array:
 
 def hull_corners(points: Array) -> Array:
     """The corners of the convex hull in order, or its two ends if the points lie on one line."""
+    from scipy.spatial import ConvexHull, QhullError
+
     # In the unit square, features of very different scales do not pass for collinear.
     unit = (points - points[0]) / np.maximum(np.ptp(points, axis=0), 1e-300)
     try:

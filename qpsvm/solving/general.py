@@ -13,6 +13,7 @@ from qpsvm.check.certificate import condition_table
 from qpsvm.check.convexity import UNDECIDED
 from qpsvm.check.tolerances import RAY_GAIN, RAY_SLACK
 from qpsvm.errors import InputError, NoSolution, SolverFailed
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Dense, Point
 from qpsvm.qp.residuals import Residual, residuals
 from qpsvm.solution import Run, Status
@@ -139,7 +140,8 @@ def _require_optimum(qp: QP, seconds: float) -> None:
 
 def _ray(cost: Array, M: Any, lowest: float, seconds: float) -> Array | None:
     """d in [lowest, 1] with Md ≤ 0 and cost·d < 0. HiGHS drops tiny entries, so d is checked."""
-    from scipy.optimize import linprog
+    with ONE_IMPORT_AT_A_TIME:
+        from scipy.optimize import linprog
 
     if not cost.any():
         return None

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from qpsvm.arrays import EPS, Array, Points, dense, frozen
 from qpsvm.check.certificate import Candidate, Certificate, certify
@@ -136,11 +135,25 @@ def best_offset(answer: Candidate) -> float:
     if not (rising.any() and falling.any()):
         return float(roots.min() if rising.any() else roots.max())
     up, down = rising > 0, falling > 0
+    return _lowest_crossing(rising[up], roots[up], falling[down], roots[down])
 
-    def excess(b: float) -> float:
-        return float((rising * (b - roots))[up].max() - (falling * (roots - b))[down].max())
 
-    return float(brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False))
+def _lowest_crossing(rise: Array, rise_root: Array, fall: Array, fall_root: Array) -> float:
+    """The b that minimises the largest of all riseᵢ·(b − rise_rootᵢ) and fallⱼ·(fall_rootⱼ − b).
+
+    There the highest crossing of a rising and a falling line lies. Each line in turn picks the
+    partner that crosses it highest. Heights only grow, so this ends, with no line above the pair.
+    """
+
+    def heights(i: int | slice, j: int | slice) -> Array:
+        return np.asarray(rise[i] / (rise[i] + fall[j]) * fall[j] * (fall_root[j] - rise_root[i]))
+
+    i, j, last = int(rise_root.argmin()), int(fall_root.argmax()), -np.inf
+    while (height := float(heights(i, j))) > last:
+        last = height
+        i = int(heights(slice(None), j).argmax())
+        j = int(heights(i, slice(None)).argmax())
+    return float((rise[i] * rise_root[i] + fall[j] * fall_root[j]) / (rise[i] + fall[j]))
 
 
 def _placed(answer: Candidate, b: float | None) -> Candidate:

@@ -15,6 +15,7 @@ from qpsvm.backends import Backend
 from qpsvm.datasets import Dataset
 from qpsvm.errors import NotSeparable
 from qpsvm.formulations import Formulation, KernelDual, SoftMarginPrimal
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
@@ -156,7 +157,8 @@ class Pairs:
 
     def _in_one_batch(self, tol: float) -> tuple[Machines | None, bool]:
         """All pairs from one Gram matrix in one compiled call, and whether all of them met tol."""
-        from qpsvm.backends.smo.batch import solve_batch
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.smo.batch import solve_batch
 
         kernel, X, (n, d) = self.kernel, self.data.X, self.data.X.shape
         assert isinstance(kernel, VectorKernel)

@@ -6,6 +6,7 @@ from qpsvm.arrays import EPS, Array, dense, scale_rows, squared_norms
 from qpsvm.check.tolerances import HULLS_APART, THINNEST_MARGIN
 from qpsvm.check.witnesses import HullWitness, hulls_meet, point_in_both_classes
 from qpsvm.errors import NotSeparable, TooLarge
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.problem import Problem
 from qpsvm.problem.gram import SharedGram
 from qpsvm.qp.pivoted import pivoted_cholesky
@@ -37,7 +38,8 @@ def require_separable(problem: Problem) -> None:
 
 def _hull_distance(problem: Problem) -> float:
     """The distance between the hulls of a sample, which are no closer than the whole hulls."""
-    from scipy.optimize import nnls
+    with ONE_IMPORT_AT_A_TIME:
+        from scipy.optimize import nnls
 
     rows = np.random.default_rng(0).permutation(len(problem.sign))[:_SAMPLE]
     Q = problem.Q.block(rows, rows)
@@ -73,7 +75,8 @@ def _nearest_to_zero(F: Array, E: Array, target: Array) -> tuple[Array, float]:
 
     Non-negative least squares on a growing subset: overlap shows in a few rows already.
     """
-    from scipy.optimize import nnls
+    with ONE_IMPORT_AT_A_TIME:
+        from scipy.optimize import nnls
 
     # A far row is shortened, or it would set the scale of every column.
     m, lengths = len(target), np.sqrt(squared_norms(F))

@@ -7,6 +7,7 @@ import numpy as np
 from qpsvm import cost
 from qpsvm.arrays import dense
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Gram
 
 
@@ -33,7 +34,8 @@ class SMO(Backend):
         return Cost(seconds=cost.smo(qp.n), bytes=200.0 * qp.n + 12.0 * min(entries, 1000 * qp.n))
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
-        from qpsvm.backends.smo.solver import Solver  # and with it numba
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.smo.solver import Solver  # and with it numba
 
         solver = Solver(qp, settings, self.cache_size * 2**20)
         beta = solver.state.beta
