@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import qpsvm
-from benchmarks import estimators, page, solvers
+from benchmarks import estimators, features, page, solvers
 from benchmarks.data import generated
 from qpsvm.kernels.threads import cores
 
@@ -21,6 +21,7 @@ SECTIONS = {
     for section in [
         *(estimators.rbf, estimators.other, estimators.small, estimators.batch, estimators.family),
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
+        features.features,
     ]
 }
 

@@ -17,7 +17,7 @@ from qpsvm.qp import QP, Gram
 from qpsvm.text import Printable, count
 
 _MOST_DENSE = 800  # rows; with more, reducing K to tridiagonal form is most of the work
-_RESIDUAL = 1e-4  # of an eigenpair, relative to the eigenvalue, whose error is about its square
+_RESIDUAL = 1e-3  # of an eigenpair, relative to the eigenvalue, whose error is usually far less
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,10 +106,14 @@ def _by_lanczos(K: Array) -> tuple[float, Array] | None:
 
     operator = K if indefinite else LinearOperator(K.shape, inverse_times, dtype=float)
     start, end = np.random.default_rng(0).standard_normal(n), "SA" if indefinite else "LA"
+    restarts = n // 120  # of 20 products each: together, less than the reduction would take
     try:
-        c = eigsh(operator, 1, which=end, v0=start, ncv=20, maxiter=10, tol=_RESIDUAL / 10)[1][:, 0]
+        _, vectors = eigsh(
+            operator, 1, which=end, v0=start, ncv=40, maxiter=restarts, tol=_RESIDUAL / 10
+        )
     except ArpackError:
         return None
+    c = vectors[:, 0]
     image = K @ c
     value = float(c @ image)
     # Rounding in a few huge rows can hide a small negative eigenvalue from the products.

@@ -32,6 +32,7 @@ _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", "."), None: _pattern(".",
 
 _OWED = re.compile(r"\(([$€£¥]?\d.*)\)|(\d.*)-")  # negative numbers as accountants write them
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")
+_PLAIN_CELLS = re.compile(r"\A(?:-?\d++(?:[.,]\d++)?\0)*")  # NUL is in no cell: see as_utf8
 
 
 def quantity(cell: object, decimal: str | None) -> tuple[float, str] | None:
@@ -58,6 +59,12 @@ def kind(cell: object) -> str:
         return "number"
     found = quantity(cell, ".") or quantity(cell, ",")
     return "text" if found is None else "missing" if math.isnan(found[0]) else "number"
+
+
+def row_kinds(cells: Sequence[str]) -> tuple[str, ...]:
+    """The kind of each cell. The plain numbers that open a row are passed in one match."""
+    plain = _PLAIN_CELLS.findall("\0".join(cells) + "\0")[0].count("\0")
+    return ("number",) * plain + tuple(map(kind, cells[plain:]))
 
 
 def decimal_mark(rows: Iterable[Sequence[object]], points_are_plain: bool) -> str | None:

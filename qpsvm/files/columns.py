@@ -17,6 +17,7 @@ from qpsvm.files.names import lines_named, tidy, words
 from qpsvm.files.tables import Table
 from qpsvm.kernels.threads import share
 
+_LEAST_SHARED = 2**20  # cells; fewer are copied before the cores could be counted
 _OUTCOME = re.compile(r"y|species|variety|diagnosis|outcome|response|survived|churn|purchased")
 _ID = re.compile(
     r"(.* )?(id|uid)|id .*|#|index|idx|unnamed 0|row ?names?|"
@@ -67,7 +68,10 @@ def matrix(table: Table, features: list[int], rows: Array, notes: list[str]) -> 
     """X, with NaN where a value is missing. `rows` is a mask."""
     chosen = np.s_[:] if rows.all() else rows
     values = [numbers(table, j, chosen, notes) for j in features]
-    X = np.empty((len(features), np.count_nonzero(rows)))
+    shape = len(features), np.count_nonzero(rows)
+    if shape[0] * shape[1] < _LEAST_SHARED:
+        return np.array(values, float).reshape(shape).T
+    X = np.empty(shape)
     share(lambda at: np.copyto(X[at], values[at]), range(len(X)))  # fresh memory is slow to touch
     return X.T
 

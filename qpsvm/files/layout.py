@@ -8,7 +8,7 @@ from statistics import mode
 from typing import TypeAlias
 
 from qpsvm.errors import InputError
-from qpsvm.files.cells import LABEL, MISSING, kind
+from qpsvm.files.cells import LABEL, MISSING, kind, row_kinds
 from qpsvm.files.declared import from_orange
 from qpsvm.files.names import folded, lines_named, tidy
 
@@ -45,7 +45,7 @@ def find_layout(rows: list[Row], header: Header) -> Layout:
         return Layout(names, rows[0][0], rows[0][0] + height, len(names), set(roles), [], roles)
     rows = [(line, cells) for line, cells in rows if reach(cells)]
     # The first columns of a very wide table tell as much as all of them.
-    kinds = [[kind(cell) for cell in cells[:100]] for _, cells in rows]
+    kinds = [row_kinds(cells[:100]) for _, cells in rows]
     typical = [i for i, row in enumerate(kinds) if "number" in row and not is_comment(rows[i][1])]
     if not typical and {reach(cells) for _, cells in rows} == {1}:  # words, as in a file of labels
         return Layout([""], 0, rows[0][0], 1, {0}, [], {})
@@ -56,14 +56,17 @@ def find_layout(rows: list[Row], header: Header) -> Layout:
         )
     typical = typical[len(typical) // 3 :] if len(typical) > 5 else typical
     usual = mode(reach(rows[i][1]) for i in reversed(typical))
-    seen = Counter((j, k) for i in typical for j, k in enumerate(kinds[i]))
+    seen = Counter[tuple[int, str]]()
+    for row, times in Counter(kinds[i] for i in typical).items():  # most rows are alike
+        seen.update(dict.fromkeys(enumerate(row), times))
     used = {j for j, k in seen if k != "blank" and seen[j, "blank"] <= len(typical) / 2}
     numeric = {j for j in used if seen[j, "number"] > seen[j, "text"]}
     text = {j for j in used - numeric if seen[j, "text"] and j < usual}
     # For each row: what it has in the numeric columns, and whether it fills most columns.
-    has = [Counter(k for j, k in enumerate(row) if j in numeric) for row in kinds]
-    filled = [{j for j, k in enumerate(row) if k != "blank"} for row in kinds]
-    full = [len(used - {0} - columns) <= len(used) // 4 for columns in filled]
+    counts = {row: Counter(k for j, k in enumerate(row) if j in numeric) for row in set(kinds)}
+    filled = {row: {j for j, k in enumerate(row) if k != "blank"} for row in counts}
+    fills = {row: len(used - {0} - filled[row]) <= len(used) // 4 for row in counts}
+    has, full = [counts[row] for row in kinds], [fills[row] for row in kinds]
     data = [i for i, n in enumerate(has) if n["number"] > n["text"] and not is_comment(rows[i][1])]
     first = next((i for i in data if full[i]), typical[0])
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from io import BytesIO
@@ -96,8 +97,15 @@ def _write(model: Model, path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("model.json", json.dumps(head, indent=1))
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+            np.save(member := BytesIO(), array, allow_pickle=False)
+            archive.writestr(f"{name}.npy", raw := member.getvalue(), _compression(raw))
+
+
+def _compression(raw: bytes) -> int:
+    """Pixels and counts shrink to a fraction. Measured values barely do, and take long to try."""
+    sample = raw[len(raw) // 2 : len(raw) // 2 + 4096]
+    shrinks = 2 * len(zlib.compress(sample, 1)) < len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def _described(kernel: Any) -> Any:

@@ -13,6 +13,9 @@ from qpsvm.plots.views import Layout, Plane, Show, principal_components
 from qpsvm.solution import Solution
 
 _WIDEST = 15  # past this |f|, a linear axis would leave the margin too narrow to look into
+# The outline of ↔. As a letter it would cost the start of matplotlib's formula parser.
+_HALF_ARROW = np.array([[0.5, 0.07], [0.5, 0.33], [1, 0], [0.5, -0.33], [0.5, -0.07]])
+_BOTH_WAYS = np.r_[_HALF_ARROW, -_HALF_ARROW, _HALF_ARROW[:1]]
 
 
 class Margin:
@@ -73,7 +76,7 @@ class Margin:
                 if across is not None:
                     sketch.arrow(across, "width")
             label = f"width 2/‖w‖ = {number(self.solution.margin_width)}"
-            sketch.key(label, marker="$↔$", ls="", color=INK, ms=1.1 * sketch.em, mew=0)
+            sketch.key(label, marker=_BOTH_WAYS, ls="", color=INK, ms=1.1 * sketch.em, mew=0)
         return layout
 
     def draw_background(self, sketch: Sketch) -> Layout:

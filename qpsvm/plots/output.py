@@ -25,8 +25,12 @@ SIZES = {
     "page": (7.0, 4.4, 9.0),
     "slide": (10.0, 5.625, 14.0),
 }
-# Without dates, the same figure is the same file.
-_METADATA: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# What `savefig` gets. Without dates, the same figure is the same file.
+_FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},  # a seventh larger than 6, in 60 % of the time
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 _MOST_PIXELS = 10**8
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -83,7 +87,7 @@ def new_figure(
 
 def file_format(path: str | os.PathLike[str]) -> str:
     suffix = Path(path).suffix.lower().lstrip(".")
-    if suffix not in _METADATA:
+    if suffix not in _FORMATS:
         raise InputError(f"{path} names no figure format. End it in .png, .svg or .pdf.")
     return suffix
 
@@ -101,9 +105,9 @@ def write(
         with files.atomic(path) as scratch, scratch.open("wb") as stream:
             return write(figure, stream, dpi=dpi, format=format)
     dpi = resolution(figure, dpi)
-    metadata = _METADATA[file_format(f"_.{format}")]
+    options = _FORMATS[file_format(f"_.{format}")]
     with embedded_fonts():
-        return figure.savefig(path, format=format, dpi=dpi, metadata=metadata)
+        return figure.savefig(path, format=format, dpi=dpi, **options)
 
 
 def resolution(figure: Figure, dpi: float | None, frames: int = 1) -> float:

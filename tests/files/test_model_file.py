@@ -161,3 +161,15 @@ def test_damage_is_noticed_or_harmless(tmp_path_factory, data):
     except InputError:
         return
     assert model.decision_function([3]) == qpsvm.load_model(VERSION_1).decision_function([3])
+
+
+@pytest.mark.parametrize("pixels", [True, False])
+def test_only_what_shrinks_is_compressed(tmp_path, pixels):
+    X = np.random.default_rng(0).normal(size=(60, 50))
+    X = 1.0 * (X > 0) if pixels else X
+    machine = qpsvm.SVC().fit(X, np.arange(60) % 2)
+    qpsvm.save_model(machine, path := tmp_path / "m.qpsvm")
+    with zipfile.ZipFile(path) as archive:
+        member = archive.getinfo("support_vectors.npy")
+    assert member.compress_type == (zipfile.ZIP_DEFLATED if pixels else zipfile.ZIP_STORED)
+    assert (qpsvm.load_model(path).support_vectors == machine.model_.support_vectors).all()
