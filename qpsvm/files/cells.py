@@ -63,7 +63,7 @@ def kind(cell: object) -> str:
 
 def row_kinds(cells: Sequence[str]) -> tuple[str, ...]:
     """The kind of each cell. The plain numbers that open a row are passed in one match."""
-    plain = _PLAIN_CELLS.findall("\0".join(cells) + "\0")[0].count("\0")
+    plain: int = _PLAIN_CELLS.findall("\0".join(cells) + "\0")[0].count("\0")
     return ("number",) * plain + tuple(map(kind, cells[plain:]))
 
 
