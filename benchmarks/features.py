@@ -16,7 +16,7 @@ import highspy
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import io
+from scipy import io, linalg
 from sklearn import datasets, svm
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.inspection import DecisionBoundaryDisplay
@@ -165,6 +165,14 @@ def kernels(folder):
         counts = CountVectorizer(analyzer="char", ngram_range=(4, 4)).fit_transform(texts)
         return (counts @ counts.T).toarray()
 
+    def diffusion(graph, n):
+        return qpsvm.Diffusion(graph, 1.0)(np.arange(n))
+
+    def heat_kernel(graph, n):
+        adjacency = np.zeros((n, n))
+        adjacency[tuple(graph.arcs.T)] = 1
+        return linalg.expm(adjacency - np.diag(adjacency.sum(axis=1)))
+
     rbf = {"metric": "rbf", "gamma": 0.5}
     sigmoid = {"metric": "sigmoid", "gamma": 0.1, "coef0": 0}
     peers = {
@@ -192,6 +200,10 @@ def kernels(folder):
         graphs = [qpsvm.Graph(ring, row) for row in random.integers(0, 4, (n, 12))]
         ours = partial(qpsvm.WeisfeilerLehman(), graphs)
         yield "`WeisfeilerLehman`", f"{n:,} graphs", ours, *NO_PEER
+    for n in 30, 1000:
+        graph = qpsvm.Graph([(k, (k + step) % n) for k in range(n) for step in (1, 7)])
+        ours, peer = partial(diffusion, graph, n), partial(heat_kernel, graph, n)
+        yield "`Diffusion`", f"{n:,} nodes", ours, "expm", peer
 
 
 def fits(folder):
@@ -226,12 +238,15 @@ def figures(folder):
         yield "`plot_regions`", size, partial(drawn, plots.plot_regions, model, X, y), *peer
     for n in 40, 1000:
         (X, y), size = points(n), f"{n:,} × 2"
-        for name in "sweep", "alpha_path", "lift", "hulls", "smo_step", "convergence":
+        for name in "sweep", "alpha_path", "lift", "hulls", "smo_step", "convergence", "agreement":
             ours = partial(drawn, getattr(plots, f"plot_{name}"), X, y)
             yield f"`plot_{name}`", size, ours, *NO_PEER
         for name in "separators", "geometry":
             ours = partial(drawn, getattr(plots, f"plot_{name}"), X + 8 * y[:, None], y)
             yield f"`plot_{name}`", size, ours, *NO_PEER
+        C = np.geomspace(0.01, 100, round(n**0.5))
+        ours = partial(drawn, plots.plot_heat_map, C, C, np.sin(np.log(np.outer(C, C))))
+        yield "`plot_heat_map`", f"{len(C)} × {len(C)}", ours, *NO_PEER
         ours = partial(plots.animate_smo, X, y, folder / "a.gif", steps=5)
         yield "`animate_smo`, 5 steps", size, ours, *NO_PEER
         outliers = qpsvm.solve(qpsvm.OneClassDual(X, nu=0.1, kernel=RBF))
