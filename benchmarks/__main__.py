@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import qpsvm
-from benchmarks import agreement, classes, estimators, linear, page, solvers
+from benchmarks import agreement, classes, estimators, features, linear, page, solvers
 from benchmarks.data import generated
 from qpsvm.kernels.threads import cores
 
@@ -24,6 +24,7 @@ SECTIONS = {
         *(estimators.rbf, estimators.other, estimators.small, estimators.batch, estimators.family),
         *(agreement.agreement, linear.liblinear, classes.classes, classes.tune),
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
+        features.features,
     ]
 }
 

@@ -26,6 +26,7 @@ from qpsvm.solving.chunk import DualChunk, PrimalChunk, Step
 from qpsvm.solving.claims import ask, false_claim, malformed
 from qpsvm.solving.options import Options, log
 from qpsvm.solving.reductions import Rescaling
+from qpsvm.text import count
 
 MOST_WHOLE = 600  # rows up to which a QP is never divided, unless the caller says so
 # A chunk costs the cube of its size, so small ones are best until they stop converging.
@@ -97,7 +98,9 @@ class Rounds:
             if idle and idle % (4 * sweep) == 0:
                 self.size = min(int(_GROWTH * self.size), self.largest)
 
-            log.info(f"{self.backend.name}: {self.chunks:,} chunks, {violators:,} violators")
+            log.info(
+                f"{self.backend.name}: {count(self.chunks, 'chunk')}, {count(violators, 'violator')}"
+            )
             before, fewest = clock.now(), min(fewest, violators) if self.chunks else fewest
             self.chunks += 1
             if stop := self._round(violations, deadline):

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, linprog
 
 from qpsvm.arrays import EPS, Array, Points, dense, frozen
 from qpsvm.check.certificate import Candidate, Certificate, certify
@@ -18,6 +17,7 @@ from qpsvm.check.proofs import ExactProblem, from_proof
 from qpsvm.check.proving import is_rational, why_unprovable
 from qpsvm.check.rational import rationals
 from qpsvm.check.tolerances import UNASKED
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.problem import Problem
 from qpsvm.qp import QP
 from qpsvm.qp.active_set import descend
@@ -151,11 +151,25 @@ def best_offset(answer: Candidate) -> Array:
     if not (rising.any() and falling.any()):
         return frozen([roots.min() if rising.any() else roots.max()])
     up, down = rising > 0, falling > 0
+    return frozen([_lowest_crossing(rising[up], roots[up], falling[down], roots[down])])
 
-    def excess(b: float) -> float:
-        return float((rising * (b - roots))[up].max() - (falling * (roots - b))[down].max())
 
-    return frozen([brentq(excess, roots.min(), roots.max(), xtol=1e-15, maxiter=200, disp=False)])
+def _lowest_crossing(rise: Array, rise_root: Array, fall: Array, fall_root: Array) -> float:
+    """The b that minimises the largest of all riseᵢ·(b − rise_rootᵢ) and fallⱼ·(fall_rootⱼ − b).
+
+    There the highest crossing of a rising and a falling line lies. Each line in turn picks the
+    partner that crosses it highest. Heights only grow, so this ends, with no line above the pair.
+    """
+
+    def heights(i: int | slice, j: int | slice) -> Array:
+        return np.asarray(rise[i] / (rise[i] + fall[j]) * fall[j] * (fall_root[j] - rise_root[i]))
+
+    i, j, last = int(rise_root.argmin()), int(fall_root.argmax()), -np.inf
+    while (height := float(heights(i, j))) > last:
+        last = height
+        i = int(heights(slice(None), j).argmax())
+        j = int(heights(i, slice(None)).argmax())
+    return float((rise[i] * rise_root[i] + fall[j] * fall_root[j]) / (rise[i] + fall[j]))
 
 
 def _best_move(E: Array, gradient: Array, off_zero: Array, off_C: Array) -> Array:
@@ -163,6 +177,9 @@ def _best_move(E: Array, gradient: Array, off_zero: Array, off_C: Array) -> Arra
     k = E.shape[1]
     if not k:
         return np.zeros(0)
+    with ONE_IMPORT_AT_A_TIME:
+        from scipy.optimize import linprog
+
     weight = np.r_[off_zero, -off_C]
     rows = np.column_stack([weight[:, None] * np.vstack([E, E]), -np.ones(len(weight))])
     found = linprog(

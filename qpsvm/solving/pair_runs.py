@@ -17,6 +17,7 @@ from qpsvm.backends import Backend, Settings
 from qpsvm.check.all_pairs import certify_all
 from qpsvm.errors import NotSeparable
 from qpsvm.formulations import Formulation, KernelDual, SoftMarginPrimal
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.kernels import Precomputed
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
@@ -155,8 +156,9 @@ def _needs_no_restating(X: Points) -> bool:
 
 def _by_dcd(pairs: Pairs, options: Options) -> Bulk | None:
     """By DCD, on X as it lies in memory."""
-    from qpsvm.backends.dcd.rows import Rows
-    from qpsvm.backends.dcd.solver import minimise
+    with ONE_IMPORT_AT_A_TIME:
+        from qpsvm.backends.dcd.rows import Rows
+        from qpsvm.backends.dcd.solver import minimise
 
     X, (low, high) = pairs.data.X, pairs.box()
     rows = Rows.of(X)
@@ -184,13 +186,15 @@ def _by_smo(pairs: Pairs, kernel: VectorKernel, options: Options, stored: bool) 
     X, (n, d) = pairs.data.X, pairs.data.X.shape
     problems = pairs.points, pairs.ends, pairs.sign, pairs.box(), options.aim or options.tol
     if stored:
-        from qpsvm.backends.smo.batch import solve_batch
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.smo.batch import solve_batch
 
         tiny = n * n * (d + 16) < 10**5 and not sparse.issparse(X)
         K = kernel.matrix(X, X) if tiny else kernel.fused(X).gram(np.arange(n), float)
         beta, b, steps, met = solve_batch(K, *problems)
     else:
-        from qpsvm.backends.smo.growing import room_for_rows, solve_growing
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.smo.growing import room_for_rows, solve_growing
 
         fused = kernel.fused(X)
         if not (most := room_for_rows(fused, pairs.longest, options.cache_size * 2**20)):

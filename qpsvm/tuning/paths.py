@@ -10,6 +10,7 @@ from qpsvm.arrays import Array, Points, dense
 from qpsvm.datasets import Dataset
 from qpsvm.errors import SolverFailed, TooLarge
 from qpsvm.formulations.family import FAMILY
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.model import Model
@@ -89,7 +90,8 @@ class Folds:
         kernel, m = problem.kernel, len(problem.sign)
         if kernel.is_linear or not isinstance(kernel, VectorKernel) or m > _MOST_STORED_ROWS:
             return []
-        from qpsvm.backends.smo.growing import room_for_rows, solve_growing
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.smo.growing import room_for_rows, solve_growing
 
         fused, options = kernel.fused(problem.X), self.options
         # At the least C nearly every point is a support vector, so all rows must fit.

@@ -9,6 +9,7 @@ from qpsvm.arrays import scale_rows
 from qpsvm.backends.protocol import Answer, Backend, Claim, Cost, Settings
 from qpsvm.backends.smo import SMO
 from qpsvm.errors import InputError
+from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.qp import QP, Gram
 
 
@@ -33,9 +34,10 @@ class DCD(Backend):
         return Cost(seconds=10 * cost.MATRIX_ENTRY * entries, bytes=200.0 * qp.n + 12.0 * entries)
 
     def solve(self, qp: QP, settings: Settings) -> Answer:
-        from qpsvm.backends.dcd.rows import Rows  # and with it numba
-        from qpsvm.backends.dcd.solver import minimise
-        from qpsvm.backends.smo.iterate import Iterate
+        with ONE_IMPORT_AT_A_TIME:
+            from qpsvm.backends.dcd.rows import Rows  # and with it numba
+            from qpsvm.backends.dcd.solver import minimise
+            from qpsvm.backends.smo.iterate import Iterate
 
         P, n = qp.P, qp.n
         if not (isinstance(P, Gram) and self.accepts(qp)):
