@@ -47,6 +47,11 @@ OTHER = [
 FAMILY = [
     ("SVR", "friedman", {"C": 1, "gamma": 1, "epsilon": 0.1}),
     ("SVR", "friedman", {"C": 10, "gamma": 0.3, "epsilon": 0.3}),
+    ("NuSVC", "magic04", {"nu": 0.5, "gamma": 0.1}),
+    ("NuSVC", "magic04", {"nu": 0.3, "gamma": 0.1}),
+    ("NuSVC", "a9a", {"nu": 0.4, "gamma": 0.05}),
+    ("NuSVR", "friedman", {"nu": 0.5, "C": 1, "gamma": 1}),
+    ("NuSVR", "friedman", {"nu": 0.1, "C": 10, "gamma": 0.3}),
     ("OneClassSVM", "friedman", {"nu": 0.1, "gamma": 1}),
     ("OneClassSVM", "magic04", {"nu": 0.5, "gamma": 0.1}),
 ]
@@ -179,7 +184,7 @@ def other(folder):
 
 
 def family(folder):
-    """Regression and one class."""
+    """Regression, ν and one class."""
     rows = []
     for task, name, options in FAMILY:
         X, y = load(folder, name)

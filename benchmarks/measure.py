@@ -48,15 +48,25 @@ def coefficients(model, n):
     return beta
 
 
+def _by_sides(beta, pull, y):
+    """The violation of a ν-SVM, whose pairs lie within a class, or on one side of the tube."""
+    C, each = abs(beta).max(), []
+    for side in 1, -1:
+        rows = slice(None) if y is None else y == side
+        alpha, gain = side * beta[rows], side * pull[rows]
+        each.append(gain[alpha < C * (1 - 1e-12)].max() - gain[alpha > 1e-12 * C].min())
+    return max(each)
+
+
 def violations(task, X, y, options, betas):
     """LIBSVM's largest violating pair for each of several answers, from scikit-learn's kernels."""
     C, betas, epsilon = options.get("C", 1.0), np.column_stack(betas), 0.0
-    if task == "SVC":
+    if task.endswith("SVC"):
         rows = np.flatnonzero(y <= np.unique(y)[1])
         X, betas, y = X[rows], betas[rows], np.where(y[rows] == y.min(), -1.0, 1.0)
         low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
-    elif task == "SVR":
-        low, high, epsilon = -C, C, options["epsilon"]
+    elif task.endswith("SVR"):
+        low, high, epsilon = -C, C, options.get("epsilon")
     else:
         y, low, high = np.zeros(len(betas)), 0, 1
     used = np.flatnonzero(betas.any(axis=1))
@@ -64,6 +74,9 @@ def violations(task, X, y, options, betas):
     parts = (X[at : at + 500] for at in range(0, len(y), 500))
     Z = X[used]
     pulls = y[:, None] - np.vstack([pairwise_kernels(A, Z, **kernel) @ betas[used] for A in parts])
+    if task.startswith("Nu"):
+        answers = zip(betas.T, pulls.T, strict=True)
+        return [_by_sides(*answer, y if task == "NuSVC" else None) for answer in answers]
     near = 1e-12 * C  # a peer may leave a bounded multiplier a rounding error from its bound
     return [
         (pull - np.where(beta >= -near, epsilon, -epsilon))[beta < high - near].max()

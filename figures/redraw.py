@@ -89,6 +89,7 @@ GALLERY = {
     "geometry": of("The geometry of the margin", "plot_geometry", twelve),
     "hulls": of("The closest points of the hulls", "plot_hulls", twelve),
     "witness": of("Evidence that there is no hard margin", "plot_hulls", overlap),
+    "reduced-hulls": of("ν, and the reduced hulls", "plot_hulls", overlap, nu=0.45),
     "alphas": margin("The multipliers", lambda: solved(few), annotate="alpha"),
     "slack": margin("Slack", lambda: solved(few, C=0.3), annotate="slack"),
     "effect-of-c": of("The effect of C", "plot_sweep", overlap, ROW, C=[0.03, 0.3, 100]),

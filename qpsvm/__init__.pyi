@@ -18,6 +18,8 @@ from .errors import TooLarge as TooLarge
 from .errors import UncertifiedWarning as UncertifiedWarning
 from .estimators import SVC as SVC
 from .estimators import SVR as SVR
+from .estimators import NuSVC as NuSVC
+from .estimators import NuSVR as NuSVR
 from .estimators import OneClassSVM as OneClassSVM
 from .files import load_model as load_model
 from .files import read as read
@@ -28,6 +30,10 @@ from .formulations import Dual as Dual
 from .formulations import HardMarginPrimal as HardMarginPrimal
 from .formulations import KernelDual as KernelDual
 from .formulations import SoftMarginPrimal as SoftMarginPrimal
+from .formulations.nu import NuDual as NuDual
+from .formulations.nu import NuPrimal as NuPrimal
+from .formulations.nu import NuRegressionDual as NuRegressionDual
+from .formulations.nu import NuRegressionPrimal as NuRegressionPrimal
 from .formulations.one_class import OneClassDual as OneClassDual
 from .formulations.one_class import OneClassPrimal as OneClassPrimal
 from .formulations.ranking import RankingDual as RankingDual

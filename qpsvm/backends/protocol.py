@@ -15,6 +15,9 @@ class Settings:
     max_iterations: int | None = None
     start: Array | None = None  # a feasible x, for backends that can use one
     effort: int = 0  # above 0 when it is asked again, and should take longer if that helps
+    # Where the gradient's size is only known from the answer: in place of `tol`, the share of the
+    # last equality's multiplier that is wanted. A backend is free to ignore it.
+    relative_tol: float | None = None
 
 
 class Claim(StrEnum):

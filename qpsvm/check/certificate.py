@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import EPS, Array, frozen
-from qpsvm.check.tolerances import KERNEL_MISMATCH, LARGEST_GAP, SAMPLED_VALUES
+from qpsvm.check.tolerances import FLAT, KERNEL_MISMATCH, LARGEST_GAP, SAMPLED_VALUES
 from qpsvm.kernels.arithmetic import FLOATS
 from qpsvm.problem import Problem
 from qpsvm.qp.residuals import Residual, worst
@@ -100,6 +100,31 @@ class Candidate:
         return max(0.0, float(self.alpha @ self.scores if self.w is None else self.w @ self.w))
 
     @property
+    def rho(self) -> float:
+        """The level that a classifier's margins aim at: 1, unless the problem seeks it."""
+        return 0.0 - float(self.offset[-1]) if self.problem.seeks_margin else 1.0
+
+    @cached_property
+    def noise(self) -> float:
+        """The size up to which a score, or ρ, is zero to within rounding."""
+        return FLAT * float((self.rounding + self.w_rounding).max())
+
+    @cached_property
+    def flat(self) -> bool:
+        """Whether ρ, w and Σ αᵢ signᵢ φ(xᵢ) are all zero to within rounding."""
+        if not self.rho <= self.noise:
+            return False
+        of_alpha = self.scores if self.w is None else self.problem.Q @ self.alpha
+        return bool(max(abs(self.scores).max(), abs(of_alpha).max()) <= self.noise)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a margin, to which `tol` is relative. Where w = 0, ρ is no measure."""
+        if not self.problem.seeks_margin or self.flat:
+            return self.problem.unit
+        return max(self.rho, float(self.rounding.max()), EPS * EPS * self.problem.unit)
+
+    @property
     def free(self) -> Array:
         return np.asarray((self.alpha > 0) & (self.alpha < self.problem.C))
 
@@ -117,7 +142,7 @@ class Candidate:
         p, alpha = self.problem, self.alpha
         if exact_zeros:
             return alpha > 0, alpha < p.C
-        reach = influence(p.Q.diagonal(), self.largest, self.squared_norm, p.unit)
+        reach = influence(p.Q.diagonal(), self.largest, self.squared_norm, self.unit)
         return np.clip(abs(alpha) * reach, 0, 1), np.clip((p.C - alpha) * reach, 0, 1)
 
     def offset_interval(self) -> tuple[float, float]:
@@ -133,7 +158,8 @@ class Candidate:
     def centred_offset(self) -> "Candidate":
         """The same answer with b at the midpoint of its interval, or at its one finite end."""
         if len(self.offset) != 1:
-            return self.with_offset(self.offset + self.problem.centring(self.alpha, self.gradient))
+            move = self.problem.centring(self.alpha < self.problem.C, self.alpha > 0, self.gradient)
+            return self.with_offset(self.offset + move)
         ends = [end for end in self.offset_interval() if np.isfinite(end)]
         return self.with_offset(np.mean(ends)) if ends else self
 
@@ -238,7 +264,7 @@ def condition_table(conditions: tuple[Residual, ...], exact: bool = False) -> Ta
 def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certificate:
     """Check an answer. `tol` bounds each violation, in margins or relative to the size of α."""
     p, alpha = answer.problem, answer.alpha
-    gradient, rounding = answer.gradient / p.unit, answer.rounding / p.unit
+    gradient, rounding = answer.gradient / answer.unit, answer.rounding / answer.unit
     off_zero, off_C = answer.off_bounds(exact_zeros)
     miss = p.E.T @ alpha - p.c
     drift = np.zeros(0) if answer.w is None else answer.w - p.Q.factor.T @ alpha
@@ -287,7 +313,7 @@ def _stationarity(answer: Candidate, drift: Array, miss: Array, tol: float) -> R
     # rounding of its sum, so only the excess counts here; the gap counts all of it.
     size = abs(p.Q.factor)
     excess = np.maximum(abs(drift) - 16 * EPS * (size.T @ alpha + abs(answer.w)), 0)
-    in_w = worst("stationarity", size @ excess / p.unit, tol)
+    in_w = worst("stationarity", size @ excess / answer.unit, tol)
     return in_b if in_b.value >= in_w.value else in_w
 
 
@@ -329,7 +355,7 @@ def _bounds(
 
 def _gap(answer: Candidate, primal: float, gap: float, tol: float, finished: bool) -> Residual:
     """The relative gap, against the gap that margins within tol can leave."""
-    p, alpha, slack = answer.problem, abs(answer.alpha), tol * answer.problem.unit
+    p, alpha, slack = answer.problem, abs(answer.alpha), tol * answer.unit
     if np.isinf(primal):
         return Residual("duality gap", np.inf, tol)
     near = (answer.gradient < 0) & (answer.gradient >= -slack) & np.isfinite(p.C)

@@ -13,7 +13,7 @@ from qpsvm.arrays import EPS, Array, dense
 from qpsvm.check.certificate import Candidate
 from qpsvm.check.copies import Copies, finite_caps
 from qpsvm.check.intervals import INTERVALS, Interval, exactly, solve, stacked
-from qpsvm.check.rational import rationals
+from qpsvm.check.rational import echelon, rationals, solve_linear
 from qpsvm.check.tolerances import MOST_BOUNDED_FREE, MOST_BOUNDED_VALUES
 from qpsvm.kernels.threads import one_blas_thread, share
 from qpsvm.problem import Problem
@@ -27,16 +27,20 @@ def alpha_error(answer: Candidate) -> Array | None:
     problem, alpha = answer.problem, answer.alpha
     C = finite_caps(problem, alpha)
     copies = Copies.of(problem, alpha, C)
-    free, E = copies.leaders, problem.E
+    free = copies.leaders
     values = len(alpha) * (len(free) if _linear(problem) else np.count_nonzero(alpha))
     if len(free) > MOST_BOUNDED_FREE or values > MOST_BOUNDED_VALUES:
         return None
     with np.errstate(all="ignore"):  # an overflow proves nothing, and fails every comparison
         Q, gradient = _in_intervals(answer)
         error = np.zeros(len(alpha))
+        if (moving := _moving_intercepts(problem, alpha, free)) is None:
+            return None
         if len(free):
+            E = problem.E[:, moving]
             balance = _sum(lambda part: exactly(E[part].T) @ INTERVALS.read(alpha[part]), alpha)
-            balance -= INTERVALS.read(problem.c) * INTERVALS.read(1)  # c may be a rounded product
+            c = INTERVALS.read(problem.c[moving]) * INTERVALS.read(1)  # it may be a rounded product
+            balance -= c
             right = -stacked([[gradient[free][None], balance[None]]])[0]
             M = stacked([[Q(free, free), E[free]], [E[free].T, np.zeros((E.shape[1],) * 2)]])
             size = max(M.largest.diagonal().max(), 1 / alpha.max())
@@ -51,13 +55,28 @@ def alpha_error(answer: Candidate) -> Array | None:
                 return N @ R @ right + N @ rest
 
             gradient += _by_rows(effect, len(alpha))
-        elif (rationals(E.T) @ rationals(alpha) != problem.typed("c", rationals)).any():
-            return None
         inside = np.minimum(alpha, C - alpha)[free] > error[free]
         on_its_side = np.where(alpha > 0, -gradient.mid, gradient.mid) > gradient.radius
     if not (inside.all() and (on_its_side | copies.free).all()):
         return None
     return np.bincount(copies.group, error)[copies.group]
+
+
+def _moving_intercepts(problem: Problem, alpha: Array, free: Array) -> Array | None:
+    """The intercepts that the free rows determine. The others stay as they are.
+
+    No free α can mend the part of Eᵀα = c that belongs to those. None unless it holds exactly.
+    """
+    k = len(problem.c)
+    if not k or (k == 1 and problem.E[free].any()):
+        return np.arange(k)
+    rows = rationals(np.unique(np.vstack([problem.E[free], np.zeros(k)]), axis=0))
+    null = solve_linear(rows, 0 * rows[:, 0])[1]
+    if len(null):
+        miss = rationals(problem.E.T) @ rationals(alpha) - problem.typed("c", rationals)
+        if (null @ miss != 0).any():
+            return None
+    return echelon(rows)[1]
 
 
 def _linear(problem: Problem) -> bool:

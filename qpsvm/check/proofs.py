@@ -18,6 +18,7 @@ from qpsvm.check.rational import RationalQP, Rationals, as_flint, fraction, rati
 from qpsvm.check.tolerances import Budget
 from qpsvm.kernels.arithmetic import Arithmetic
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import Nu
 from qpsvm.qp.residuals import Residual
 
 
@@ -118,10 +119,13 @@ class ExactProblem:
         sign = self.sign[rows]
         return np.asarray(K * np.outer(sign, sign) + np.diag(self.softness[rows]))
 
+    def _room(self, alpha: Array) -> tuple[Array, Array]:
+        """Which α can rise, and which can fall."""
+        return ~self.dual.capped | (alpha < self.dual.ub), alpha > 0
+
     def intercept_bounds(self, alpha: Array, gradient: Array) -> tuple[Array, Array]:
         """The lower and the upper bounds that the rows put on a change of the one intercept."""
-        E = self.dual.A[0]
-        can_rise, can_fall = ~self.dual.capped | (alpha < self.dual.ub), alpha > 0
+        E, (can_rise, can_fall) = self.dual.A[0], self._room(alpha)
         on_margin = -gradient / E
         lows = on_margin[np.where(E > 0, can_rise, can_fall)]
         return lows, on_margin[np.where(E > 0, can_fall, can_rise)]
@@ -143,6 +147,9 @@ class ExactProblem:
             interval = low, high
             middle = np.mean([end for end in ends if end is not None])
             b, gradient = b + middle, gradient + self.dual.A[0] * middle
+        elif isinstance(self.problem, Nu):  # its centring needs no rounding
+            move = self.problem.centring(*self._room(alpha), gradient)
+            b, gradient = b + move, gradient + times(self.dual.A.T, move)
         shown = self.linear and self.problem.columns is None
         return Proof(
             alpha=tuple(map(fraction, alpha)),
@@ -160,7 +167,7 @@ def from_proof(problem: Problem, proof: Proof, tol: float) -> tuple[Candidate, C
     w, offset = None, frozen(proof.intercepts)
     if problem.explicit:
         w = _weights(problem, proof)
-        if problem.shiftable:
+        if problem.shiftable and problem.has_one_intercept:
             offset = frozen([np.median(problem.sign * (margins - problem.Q.factor @ w))])
         else:
             offset = frozen(offset + problem.shift(w))
@@ -180,5 +187,5 @@ def _weights(problem: Problem, proof: Proof) -> Array:
     w = F.T @ frozen(proof.alpha)
     miss = frozen(proof.margins) - F @ w
     miss -= E @ (frozen(proof.intercepts) + problem.shift(w))
-    lift = F + E[:, :1] * problem.origin if problem.shiftable else F
+    lift = F + problem.sign[:, None] * problem.origin if problem.shiftable else F
     return frozen(w + np.linalg.lstsq(lift, miss)[0])

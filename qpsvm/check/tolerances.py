@@ -13,6 +13,9 @@ CERTIFIED = 1e-8
 # nothing, so a relative gap above this is never certified.
 LARGEST_GAP = 0.1
 
+# A ν-SVM's w counts as zero if no score exceeds this many times the rounding of its terms.
+FLAT = 32
+
 # An answer is a solver's own if it passes at this tol as returned. It is LIBSVM's default, and
 # the mark that `grade` sets for anybody's solver.
 OWN = 1e-3

@@ -19,6 +19,7 @@ class HullWitness:
     """λ ≥ 0, summing to 1 in each class, with Σ λᵢyᵢφ(xᵢ) = 0.
 
     The two weighted means are then the same point, and no plane can have it on both sides.
+    Without an intercept λ sums to 2 over both classes, and the origin is a mean of the yᵢφ(xᵢ).
     """
 
     problem: Problem
@@ -39,7 +40,7 @@ class HullWitness:
         p = self.problem
         if not p.explicit:
             return None
-        coef = p.Q.coefficients(self.weights * (p.sign > 0))
+        coef = p.Q.coefficients(self.weights * (p.sign > 0) * bool(len(p.c)))
         return p.in_all_columns(p.kernel.features(p.X).T @ coef)
 
     def to_dict(self) -> dict[str, object]:
@@ -50,7 +51,8 @@ class HullWitness:
 
 def point_in_both_classes(problem: Problem) -> HullWitness | None:
     """One point with both labels, which no kernel separates."""
-    if not problem.shiftable or (problem.target <= 0).any():
+    cancels = (problem.sign[:, None] == problem.E).all() and not problem.c.any()
+    if not cancels or (problem.target <= 0).any():
         return None
     point, positive = problem.kernel.point_numbers(problem.X)[problem.index], problem.sign > 0
     both = np.intersect1d(point[positive], point[~positive])

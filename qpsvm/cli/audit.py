@@ -28,7 +28,6 @@ def audit(
     history: str | None = None,
     data: DataOptions = DataOptions(),
     model: ModelOptions = ModelOptions(),
-    intercept: Annotated[bool, Parameter(negative="--no-intercept")] = True,
     tol: float | None = None,
     gap: float | None = None,
     time_limit: float = 30.0,
@@ -56,8 +55,6 @@ def audit(
         A LIBSVM model of any type, in place of α and b. The problem defaults to its own.
     history
         A file with α after each step of the solver, one step a line.
-    intercept
-        With --no-intercept, the answer is held to the problem in which b is 0.
     tol
         The largest KKT violation that passes, in margin units. By default 1e-6, and 1e-3 for a
         LIBSVM model.
@@ -72,9 +69,10 @@ def audit(
     from qpsvm.verify.audit.model_files import model_type
     from qpsvm.verify.audit.numbers import read_numbers
 
+    intercept, model = not model.no_intercept, replace(model, no_intercept=False)
     if model_file:
-        own = _SVM_TYPES.get(model_type(model_file), "svc")
-        if model.model not in ("svc", own):
+        own = _SVM_TYPES.get(kind := model_type(model_file), "svc")
+        if model.model not in ("svc", own, kind.replace("_", "-")):
             raise InputError(f"{model_file} is no {model.model} model. Leave out --model.")
         model = replace(model, model=own)
     C = model.price if model.hard and model.model == "svc" else model.C

@@ -23,9 +23,10 @@ def check_certifiable(
     from qpsvm.verify.certificate import require_certifiable
 
     files.check_output(path, inputs)
-    if model.model != "svc":
+    if model.model != "svc" or model.no_intercept:
+        other = "one without an intercept" if model.no_intercept else model.model
         raise InputError(
-            f"A certificate covers only the usual classifier, not {model.model}. Leave out "
+            f"A certificate covers only the usual classifier, not {other}. Leave out "
             "--certificate; --exact proves the optimum of any model."
         )
     require_certifiable(data.X, data.y, model.kernel_for(data))

@@ -52,6 +52,7 @@ def compare(
     check_certifiable(certificate, [source, data.label], model, dataset)
     options["backends"] = [backend_named(name) for name in backends.split(",")]
     if model.model == "svc":
+        options["intercept"] = not model.no_intercept
         result = qpsvm.compare(dataset, kernel=model.kernel_for(dataset), C=model.price, **options)
     else:
         result = qpsvm.compare(model.formulations(dataset), **options)

@@ -42,10 +42,9 @@ def explore(
     no_browser
         Print the address without opening it.
     """
-    if model.model != "svc":
-        raise InputError(
-            f"The explorer has only the usual classifier. Leave out --model {model.model}."
-        )
+    if model.model != "svc" or model.no_intercept:
+        other = "--no-intercept" if model.no_intercept else f"--model {model.model}"
+        raise InputError(f"The explorer has only the usual classifier. Leave out {other}.")
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # at this size threads only hinder the browser
     from qpsvm.explorer import scene, server
 

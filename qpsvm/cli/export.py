@@ -48,7 +48,9 @@ def export(
         stated = model.formulation(model.load(source, data), formulation)
         qp, name, dual = stated.qp, stated.name, isinstance(stated, DualForm)
     files.write_qp(qp, output, inputs)
-    blocks = ", ".join(f"{key} ({at.stop - at.start:,})" for key, at in qp.variables.items())
+    blocks = ", ".join(
+        f"{key} ({at.stop - at.start:,})" for key, at in qp.variables.items() if at.stop > at.start
+    )
     print(f"{output}: {name} in {blocks}, with {count(len(qp.h) + len(qp.b), 'constraint')}.")
     if dual:
         print("It is written as a minimisation, so its optimum is minus the SVM's objective.")

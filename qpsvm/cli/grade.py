@@ -28,7 +28,6 @@ def grade(
     sources: Annotated[tuple[str, ...], Parameter(name="--data")] = (),
     data: DataOptions = DataOptions(),
     model: ModelOptions = ModelOptions(),
-    no_intercept: bool = False,
     tol: float = 1e-3,
     gap: float | None = None,
     strict: bool = False,
@@ -62,8 +61,6 @@ def grade(
         with --data.
     sources
         A data set of your own as a case, under the data and model options. Repeat it for several.
-    no_intercept
-        Hold the solver to the problem with b = 0.
     tol
         The largest KKT violation that passes, in margin units.
     gap
@@ -99,6 +96,7 @@ def grade(
             raise InputError("--starter writes one Python file for svc. Name only that file.")
         _write_starter(chosen[0])
         return 0
+    intercept, model = not model.no_intercept, replace(model, no_intercept=False)
     inputs = [*sources, data.label]
     check_outputs(inputs, plot, None)
     if output:
@@ -114,7 +112,7 @@ def grade(
         groups=groups,
         data=[problem for source in sources for problem in _problems(source, data, model)] or None,
         model=model.model,
-        intercept=not no_intercept,
+        intercept=intercept,
         tol=tol,
         gap=gap,
         strict=strict,

@@ -1,6 +1,7 @@
 """The model options that every command shares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -16,9 +17,12 @@ if TYPE_CHECKING:
     from qpsvm.formulations import Formulation
     from qpsvm.formulations.family import Member
     from qpsvm.kernels import Kernel
+    from qpsvm.problem import Problem
 
 Form = Literal["primal", "hard", "soft", "dual", "kernel"]
-Model = Literal["svc", "squared-slack", "svr", "one-class", "ranking", "weston-watkins"]
+Model = Literal[
+    "svc", "squared-slack", "svr", "nu-svc", "nu-svr", "one-class", "ranking", "weston-watkins"
+]
 
 
 def number(text: str) -> float:
@@ -35,12 +39,15 @@ NUMBER = Parameter(converter=lambda _, tokens: number(tokens[0].value), allow_le
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     model: Model = "svc"
-    """The usual classifier, or another of the family: svr is regression, one-class finds
-    outliers, ranking orders rows by their label, weston-watkins is one QP for many classes."""
+    """The usual classifier, or another of the family: svr is regression, nu-svc and nu-svr take ν
+    for C or ε, one-class finds outliers, ranking orders rows by their label, weston-watkins is one
+    QP for many classes."""
     C: Annotated[float | None, NUMBER, Parameter(name=["-C", "--C"])] = None
     """The price of slack. By default 1."""
     hard: bool = False
     """Allow no slack: the hard margin."""
+    no_intercept: bool = False
+    """Fix b at 0: the SVM through the origin."""
     kernel: Literal["linear", "poly", "rbf", "sigmoid", "precomputed"] = "linear"
     """x·z, (γ x·z + r)^degree, exp(−γ‖x − z‖²) or tanh(γ x·z + r). With precomputed, the data are
     the Gram matrix; LIBSVM's form of that needs no option."""
@@ -53,7 +60,7 @@ class ModelOptions:
     epsilon: Annotated[float | None, NUMBER] = None
     """ε, the half-width of svr's tube, in the label's units. By default 0.1."""
     nu: Annotated[float | None, NUMBER] = None
-    """ν, the largest share of outliers for one-class. By default 0.5."""
+    """ν, the largest share of margin errors, or of outliers for one-class. By default 0.5."""
     group: str | None = None
     """For ranking, a column: only rows that agree in it are compared."""
 
@@ -69,15 +76,15 @@ class ModelOptions:
         from qpsvm.formulations.family import FAMILY
 
         given = {k: getattr(self, k) for k in ("C", "epsilon", "nu", "group")}
-        given["hard"] = True if self.hard else None
+        given |= {"hard": self.hard or None, "no_intercept": self.no_intercept or None}
         given = {k: v for k, v in given.items() if v is not None}
         if idle := sorted(given.keys() - self.member.options):
             takers = " or ".join(name for name in FAMILY if idle[0] in FAMILY[name].options)
             raise InputError(
-                f"--{idle[0]} does nothing for the model {self.model}. Leave it out, or pass "
-                f"--model {takers}."
+                f"--{idle[0].replace('_', '-')} does nothing for the model {self.model}. Leave it "
+                f"out, or pass --model {takers}."
             )
-        return {k: v for k, v in given.items() if k not in ("hard", "group")}
+        return {k: v for k, v in given.items() if k in ("C", "epsilon", "nu")}
 
     @property
     def target(self) -> "Target":
@@ -98,6 +105,22 @@ class ModelOptions:
         if self.hard and self.C is not None:
             raise InputError("--hard and -C contradict each other. Pass one of them.")
         return math.inf if self.hard else float(self.settings.get("C", 1))
+
+    def pair_statement(self, data: "Dataset") -> "tuple[float, Callable[..., Problem]]":
+        """C or ν, and the function that states the problem of two of the classes with it."""
+        from numpy import unique
+
+        from qpsvm.problem.nu import require_feasible
+
+        statement, settings = self.member.pair_statement, self.settings
+        assert statement
+        if "nu" in self.member.options:  # refused for all pairs at once
+            names, sizes = unique(data.y, return_counts=True)
+            return require_feasible(settings.get("nu", 0.5), sizes, names), statement
+        C = self.price if self.model == "svc" else settings.get("C", 1)
+        return C, (
+            lambda *parts: statement(*parts).without_intercept()
+        ) if self.no_intercept else statement
 
     def kernel_for(self, data: "Dataset") -> "Kernel":
         from dataclasses import fields
@@ -131,6 +154,8 @@ class ModelOptions:
         settings = self.settings
         if "group" in self.member.options:  # from that column, or from a LIBSVM file's qid
             settings["groups"] = getattr(data, "groups", None)
+        if self.no_intercept:
+            settings["intercept"] = False
         stated = primal(data, kernel=self.kernel_for(data), **settings)
         return stated, dual.of(stated.problem)
 
@@ -158,4 +183,4 @@ class ModelOptions:
             "dual": f.Dual,
             "kernel": f.KernelDual,
         }
-        return forms[form].of(classification(data, None, kernel, C))
+        return forms[form].of(classification(data, None, kernel, C, None, not self.no_intercept))

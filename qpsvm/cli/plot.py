@@ -142,6 +142,7 @@ def _refuse_idle(kind: Kind, look: FigureOptions, model: ModelOptions, solver: b
         "--annotate": look.annotate,
         "A solver option": solver,
         "-C": model.C is not None and "C" not in takes,
+        "--no-intercept": model.no_intercept,
         "--hard": model.hard and kind == "alpha-path",
         "--kernel": model.kernel != "linear" and "kernel" not in takes,
         "--no-legend": kind == "smo" and look.no_legend,
@@ -152,6 +153,8 @@ def _refuse_idle(kind: Kind, look: FigureOptions, model: ModelOptions, solver: b
 
 
 def _settings(kind: Kind, model: ModelOptions, data: "Dataset") -> dict[str, Any]:
+    if kind == "hulls" and model.model == "nu-svc":
+        return {"nu": 0.5} | model.settings
     settings = {"C": model.price, "kernel": model.kernel_for(data)}
     if kind == "geometry" and model.C is None:  # its default is the hard margin
         del settings["C"]
@@ -162,14 +165,14 @@ def _solve(
     data: "Dataset", model: ModelOptions, backend: str, solver: SolverOptions
 ) -> tuple["Result", int]:
     """One solution, or one per pair of classes, or a witness; and the exit code."""
-    from qpsvm.formulations import KernelDual
     from qpsvm.solving import solve
     from qpsvm.verify.compare import class_pairs
 
     try:
-        if model.model == "svc" and len(data.classes) > 2:
-            problems = class_pairs(data, model.kernel_for(data), model.price, None)
-            forms: Any = (KernelDual.of(problem) for _, problem in problems)
+        if model.member.pair_statement and len(data.classes) > 2:
+            C, statement = model.pair_statement(data)
+            problems = class_pairs(data, model.kernel_for(data), C, None, statement)
+            forms: Any = (model.member.forms[1].of(problem) for _, problem in problems)
         else:
             forms = [model.formulation(data)]
         solutions = [solve(form, backend, **solver.given()) for form in forms]

@@ -58,6 +58,7 @@ def train(
     from qpsvm import files
     from qpsvm.files.libsvm_model import check_libsvm
     from qpsvm.files.model_file import is_libsvm_name
+    from qpsvm.problem.nu import NO_MARGIN
     from qpsvm.solving import Options, optimum
     from qpsvm.solving.pair_runs import solve_pairs
     from qpsvm.solving.pairs import Pairs
@@ -78,16 +79,19 @@ def train(
     # As in LIBSVM, an indefinite kernel still gives a model, though never a certified one.
     options = Options(tol, time_limit, memory_limit, stationary=True)
     if classes is not None and len(classes) > 2 and member.pair_statement:
-        C = model.price if model.model == "svc" else model.settings.get("C", 1)
-        pairs = Pairs(dataset.compact(), kernel, C, statement=member.pair_statement)
+        C, statement = model.pair_statement(dataset)
+        pairs = Pairs(dataset.compact(), kernel, C, statement=statement)
         machines = solve_pairs(pairs, backend, options, member.forms)
         fitted, runs, objectives = pairs.model(machines), machines.runs, machines.objectives
+        rho = machines.rho
         if sparse.issparse(dataset.X):  # which tells `predict` that the features have numbers
             fitted = replace(fitted, support_vectors=sparse.csr_array(fitted.support_vectors))
     else:
         solution = optimum(model.formulations(dataset), backend, options)
         fitted, runs = solution.model, [solution.run]
-        objectives = np.array([solution.objective])
+        objectives, rho = np.array([solution.objective]), solution.rho
+    if not np.all(rho):
+        raise InputError(NO_MARGIN)
     files.save_model(fitted, output, dataset, inputs=inputs)
 
     n_support, objective, total = fitted.coef.shape[0], float(objectives.sum()), len(objectives)

@@ -1,4 +1,4 @@
-"""What the three estimators share: their input, their kernel, and their fitted attributes."""
+"""What the estimators share: their input, their kernel, and their fitted attributes."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ from qpsvm.kernels.vector import VectorKernel
 from qpsvm.model import Model, Task
 from qpsvm.model.model import kept_points
 from qpsvm.problem import Problem
-from qpsvm.solution import Run
+from qpsvm.solution import Run, Solution
 from qpsvm.solving import Options, optimum
 
 # Up to this many points the optimum costs next to nothing more, so tol is not what ends the fit.
@@ -155,7 +155,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
             cache_size=positive(self.cache_size, "cache_size"),
         )
 
-    def _fit_one(self, X: Points, kernel: Kernel, rows: Array, problem: Problem) -> None:
+    def _fit_one(self, X: Points, kernel: Kernel, rows: Array, problem: Problem) -> Solution:
         """Fit a machine that has one problem, stated on these rows of X."""
         C = problem.C.max()
         options = self._options(len(rows), len(problem.C), C)
@@ -171,6 +171,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         )
         self._training = Training(lambda: [solution.answer], solution.alpha, options.tol, C)
         self._keep(X, kernel, rows[used], coef[None, used], b, w, [solution.run])
+        return solution
 
     def _keep(
         self,

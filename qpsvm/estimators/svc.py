@@ -26,7 +26,7 @@ from qpsvm.model import Task
 from qpsvm.model.model import pairwise
 from qpsvm.model.tasks import decide, lead, votes
 from qpsvm.solving.pair_runs import solve_pairs
-from qpsvm.solving.pairs import Pairs
+from qpsvm.solving.pairs import Machines, Pairs
 
 
 class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
@@ -83,12 +83,7 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
                 check_classification_targets(y)
             classes = np.unique(y[counted])
             labels = classes.searchsorted(y[counted])
-            factors = np.ones(len(classes))
-            if self.class_weight == "balanced":  # scikit-learn 1.6 would ignore the sample weights
-                totals = np.bincount(labels, weights[counted])
-                factors = totals.mean() / totals
-            elif self.class_weight is not None:
-                factors = compute_class_weight(self.class_weight, classes=classes, y=y[counted])
+            factors = self._class_factors(classes, labels, weights[counted])
         if len(classes) < 2:
             raise InputError(
                 f"There is only one class, {listed(classes)}. Add points of a second class, with "
@@ -99,30 +94,51 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         codes, weights = np.full(len(y), -1), weights.copy()
         codes[counted] = labels
         weights[counted] *= factors[labels]
-        calibration = self._calibrate(X, codes, weights, kernel) if self._probable() else None
-        self._fit_pairs(X, classes, codes, weights, kernel)
+        task = X, classes, codes, weights, kernel
+        calibration = self._calibrate(*task) if self._probable() else None
+        self._fit_pairs(*task)
         self.class_weight_, self.calibration_ = factors, calibration
         return self
+
+    def _class_factors(self, classes: Array, labels: Array, weights: Array) -> Array:
+        if self.class_weight is None:
+            return np.ones(len(classes))
+        if self.class_weight == "balanced":  # scikit-learn 1.6 would ignore the sample weights
+            totals = np.bincount(labels, weights)
+            return np.asarray(totals.mean() / totals)
+        y = classes[labels]
+        return np.asarray(compute_class_weight(self.class_weight, classes=classes, y=y))
+
+    def _pairs(self, data: Dataset, kernel: Kernel, weights: Array, classes: Array) -> Pairs:
+        return Pairs(data, kernel, self.C, weights, data.y)
+
+    def _note(self, machines: Machines) -> None:
+        """Keep what a subclass tells beside the machines."""
 
     def _fit_pairs(
         self, X: Points, classes: Array, codes: Array, weights: Array, kernel: Kernel
     ) -> None:
         """`codes` number the classes from 0; rows with −1 are left out."""
-        pairs = Pairs(Dataset(X, codes), kernel, self.C, weights, codes)
+        pairs = self._pairs(Dataset(X, codes), kernel, weights, classes)
         options = self._options(len(pairs.rows), len(pairs.points), pairs.C)
-        machines = solve_pairs(pairs, self.backend, options)
+        machines = solve_pairs(pairs, self.backend, options, self._member.forms)
         support, dual_coef, b, w = pairs.as_libsvm(machines)
         self.classes_, self.n_iter_ = classes, machines.iterations.astype(np.int32)
         self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
         self._keep(X, kernel, support, dual_coef, b, w, machines.runs)
+        self._note(machines)
         points, C, machines = self._private_copy(X), pairs.C, replace(machines, runs=())
+        statement = pairs.statement
 
         def answers() -> Iterator[Candidate]:
-            pairs = Pairs(Dataset(points(), codes), kernel, C, weights, codes)
+            pairs = Pairs(Dataset(points(), codes), kernel, C, weights, codes, statement)
+            intercepts = np.column_stack(np.broadcast_arrays(machines.b, -machines.rho))
             for p in range(pairs.count):
+                problem = pairs.problem(p)
+                b = intercepts[p, : len(problem.c)]
                 w = None if machines.w is None else dense(machines.w[[p]])[0]
-                answer = Candidate.of(pairs.problem(p), machines.alpha[pairs.span(p)], 0.0, w)
-                yield answer.with_offset(machines.b[p] + answer.shift)
+                answer = Candidate.of(problem, machines.alpha[pairs.span(p)], b, w)
+                yield answer.with_offset(b + answer.shift)
 
         self._training = Training(answers, machines.alpha, options.tol, C)
 
@@ -150,7 +166,9 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         """Whether this is a pickle of release 0.1.0, whose logistic regression also predicts."""
         return hasattr(getattr(self, "calibration_", None), "coef_")
 
-    def _calibrate(self, X: Points, codes: Array, weights: Array, kernel: Kernel) -> Array:
+    def _calibrate(
+        self, X: Points, classes: Array, codes: Array, weights: Array, kernel: Kernel
+    ) -> Array:
         """The slopes that fit each row's scores from a machine that did not see that row."""
         from sklearn.model_selection import StratifiedKFold
 
@@ -166,7 +184,7 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         for _, test in folds.split(rows, codes[rows]):
             rest = codes.copy()
             rest[rows[test]] = -1
-            machine._fit_pairs(X, np.arange(codes.max() + 1), rest, weights, kernel)
+            machine._fit_pairs(X, classes, rest, weights, kernel)
             scores += machine.model_.in_blocks(X[rows[test]], machine._class_scores)
             order.append(rows[test])
         rows = np.concatenate(order)

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from qpsvm.arrays import Array
+from qpsvm.arrays import Array, Points
 from qpsvm.backends import Backend
 from qpsvm.datasets import Data, Labels
 from qpsvm.estimators.base import Machine, subset, targets
 from qpsvm.formulations.family import FAMILY
-from qpsvm.kernels import KernelLike
+from qpsvm.kernels import Kernel, KernelLike
 from qpsvm.model import Task
+from qpsvm.problem import Problem
 from qpsvm.problem.regression import regression
+from qpsvm.solution import Solution
 
 
 class SVR(RegressorMixin, Machine):  # type: ignore[misc]
@@ -43,10 +45,15 @@ class SVR(RegressorMixin, Machine):  # type: ignore[misc]
     def fit(self, X: Data, y: Labels, sample_weight: ArrayLike | None = None) -> Self:
         X, weights, kernel = self._prepare(X, sample_weight)
         y, rows = targets(y, X.shape[0]), np.flatnonzero(weights)
-        part = subset(X, kernel, rows)
-        problem = regression(part, y[rows], kernel, self.C, self.epsilon, weights[rows])
-        self._fit_one(X, kernel, rows, problem)
+        problem = self._problem(subset(X, kernel, rows), y[rows], kernel, weights[rows])
+        self._note(self._fit_one(X, kernel, rows, problem))
         return self
+
+    def _problem(self, X: Points, y: Array, kernel: Kernel, weights: Array) -> Problem:
+        return regression(X, y, kernel, self.C, self.epsilon, weights)
+
+    def _note(self, solution: Solution) -> None:
+        """Keep what a subclass tells beside the machine."""
 
     def _meaning(self, dual_coef: Array) -> tuple[Task, None, Array]:
         return "regression", None, dual_coef[0]

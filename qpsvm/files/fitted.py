@@ -47,7 +47,7 @@ def _from_estimator(machine: Any) -> Model:
     if not hasattr(machine, "kernel_"):
         raise InputError(
             f"This {type(machine).__name__} is no fitted model of qpsvm. Pass a Solution, or a "
-            "qpsvm.SVC, SVR or OneClassSVM after fit."
+            "qpsvm.SVC or another of its estimators after fit."
         )
     if getattr(machine, "calibration_", None) is not None or getattr(machine, "break_ties", False):
         raise InputError(

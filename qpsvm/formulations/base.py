@@ -21,7 +21,7 @@ class Formulation(ABC):
     """One way to write a problem as a QP. `qp` is that QP in the data's own units.
 
     X has one row per point, or is a Dataset. Of the two labels in y, the later in sorted order is
-    +1. `weights` multiply C row by row.
+    +1. `weights` multiply C row by row. With `intercept=False`, b is fixed at 0.
     """
 
     # Whether `state` reads the rows of X as φ(x). Under a kernel it is then given the feature map
@@ -40,8 +40,10 @@ class Formulation(ABC):
         *,
         kernel: KernelLike = None,
         weights: ArrayLike | None = None,
+        intercept: bool = True,
     ) -> None:
-        self.problem = type(self)._problem_of(X, y, kernel, C, weights)
+        problem = type(self)._problem_of(X, y, kernel, C, weights)
+        self.problem = problem if intercept else problem.without_intercept()
 
     @classmethod
     def of(cls, problem: Problem) -> Self:

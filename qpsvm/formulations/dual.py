@@ -20,9 +20,9 @@ class Dual(DualForm):
             # A QP minimises, so the signs turn: ½αᵀPα − Σαᵢ with Pᵢⱼ = (yᵢxᵢ)·(yⱼxⱼ).
             P=Factored(scale_rows(y, X)),
             q=-1,
-            # Σαᵢyᵢ = 0
-            equalities={"balance": 1},
-            A=y,
+            # Σαᵢyᵢ = 0. E is the column y, or has none if there is no intercept.
+            equalities={"balance": len(problem.c)},
+            A=problem.E.T,
             b=0,
             # 0 ≤ αᵢ ≤ C
             lb=0,

@@ -21,19 +21,22 @@ class HardMarginPrimal(PrimalForm):
 
     hard = True
 
-    def __init__(self, X: Data, y: Labels = None, *, kernel: KernelLike = None) -> None:
-        super().__init__(X, y, math.inf, kernel=kernel)
+    def __init__(
+        self, X: Data, y: Labels = None, *, kernel: KernelLike = None, intercept: bool = True
+    ) -> None:
+        super().__init__(X, y, math.inf, kernel=kernel, intercept=intercept)
 
     def state(self, problem: Problem) -> QP:
         X, y = problem.X, problem.sign
         n, d = X.shape
+        k = len(problem.c)  # 1, or 0 without an intercept; E is k copies of the column y
         return QP(
-            variables={"w": d, "b": 1},
+            variables={"w": d, "b": k},
             # ½‖w‖². The intercept is free of charge.
-            P=Diagonal(np.r_[np.ones(d), 0]),
+            P=Diagonal(np.r_[np.ones(d), np.zeros(k)]),
             q=0,
             # −yᵢxᵢ·w − yᵢb ≤ −1
             inequalities={"margin": n},
-            G=-side_by_side(scale_rows(y, X), y),
+            G=-side_by_side(scale_rows(y, X), problem.E),
             h=-1,
         )

@@ -26,8 +26,9 @@ class KernelDual(DualForm):
         C: float = 1.0,
         *,
         weights: ArrayLike | None = None,
+        intercept: bool = True,
     ) -> None:
-        super().__init__(X, y, C, kernel=kernel, weights=weights)
+        super().__init__(X, y, C, kernel=kernel, weights=weights, intercept=intercept)
 
     def state(self, problem: Problem) -> QP:
         X, y, C = problem.X, problem.sign, problem.C
@@ -36,8 +37,8 @@ class KernelDual(DualForm):
             # ½αᵀPα − Σαᵢ with Pᵢⱼ = yᵢyⱼ K(xᵢ, xⱼ), computed only where it is read.
             P=Gram(problem.kernel, X, sign=y),
             q=-1,
-            equalities={"balance": 1},
-            A=y,  # Σαᵢyᵢ = 0
+            equalities={"balance": len(problem.c)},
+            A=problem.E.T,  # Σαᵢyᵢ = 0, if there is an intercept
             b=0,
             lb=0,  # 0 ≤ αᵢ ≤ C
             ub=C,

@@ -24,15 +24,16 @@ class SoftMarginPrimal(PrimalForm):
             raise InputError("C = inf allows no slack. Use HardMarginPrimal, or a finite C.")
         X, y, C = problem.X, problem.sign, problem.C
         n, d = X.shape
+        k = len(problem.c)  # 1, or 0 without an intercept; E is k copies of the column y
         return QP(
-            variables={"w": d, "b": 1, "xi": n},
+            variables={"w": d, "b": k, "xi": n},
             # ½‖w‖² + C Σξᵢ
-            P=Diagonal(np.r_[np.ones(d), 0, np.zeros(n)]),
-            q=np.r_[np.zeros(d), 0, C],
+            P=Diagonal(np.r_[np.ones(d), np.zeros(k + n)]),
+            q=np.r_[np.zeros(d + k), C],
             # −yᵢxᵢ·w − yᵢb − ξᵢ ≤ −1
             inequalities={"margin": n},
-            G=-side_by_side(scale_rows(y, X), y, eye_array(n)),
+            G=-side_by_side(scale_rows(y, X), problem.E, eye_array(n)),
             h=-1,
             # ξᵢ ≥ 0
-            lb=np.r_[np.full(d + 1, -np.inf), np.zeros(n)],
+            lb=np.r_[np.full(d + k, -np.inf), np.zeros(n)],
         )

@@ -23,14 +23,15 @@ class SquaredSlackPrimal(_SquaredSlack, PrimalForm):
     def state(self, problem: Problem) -> QP:
         X, y, C = problem.X, problem.sign, 1 / (2 * problem.softness)
         n, d = X.shape
+        k = len(problem.c)  # 1, or 0 without an intercept; E is k copies of the column y
         return QP(
-            variables={"w": d, "b": 1, "xi": n},
+            variables={"w": d, "b": k, "xi": n},
             # ½‖w‖² + C Σξᵢ²
-            P=Diagonal(np.r_[np.ones(d), 0, 2 * C]),
+            P=Diagonal(np.r_[np.ones(d), np.zeros(k), 2 * C]),
             q=0,
             # −yᵢxᵢ·w − yᵢb − ξᵢ ≤ −1
             inequalities={"margin": n},
-            G=-side_by_side(scale_rows(y, X), y, eye_array(n)),
+            G=-side_by_side(scale_rows(y, X), problem.E, eye_array(n)),
             h=-1,
         )
 
@@ -49,8 +50,8 @@ class SquaredSlackDual(_SquaredSlack, DualForm):
             variables={"alpha": len(y)},
             P=Gram(problem.kernel, X, sign=y, extra=problem.softness),
             q=-1,
-            equalities={"balance": 1},
-            A=y,  # Σαᵢyᵢ = 0
+            equalities={"balance": len(problem.c)},
+            A=problem.E.T,  # Σαᵢyᵢ = 0, if there is an intercept
             b=0,
             lb=0,
         )

@@ -11,6 +11,7 @@ from qpsvm.arrays import Array, as_matrix, dense
 from qpsvm.datasets import Data, Dataset, Labels, as_dataset
 from qpsvm.errors import InputError, NotSeparable
 from qpsvm.formulations import KernelDual
+from qpsvm.formulations.nu import NuDual
 from qpsvm.plots.hulls import draw_hulls
 from qpsvm.plots.labels import clearest
 from qpsvm.plots.margin import Margin
@@ -19,6 +20,7 @@ from qpsvm.plots.shapes import spaced
 from qpsvm.plots.sketch import Sketch
 from qpsvm.plots.style import COLOURS, DASH_DOT, DASHED, DOTTED, GREY, RED, number
 from qpsvm.plots.views import Plane
+from qpsvm.problem.nu import NO_MARGIN
 from qpsvm.solution import Solution
 from qpsvm.solving import solve
 
@@ -152,23 +154,49 @@ def plot_geometry(X: Data, y: Labels = None, ax: Axes | None = None, *, C: float
     return sketch.finish(layout.names, caption=words)
 
 
-def plot_hulls(X: Data, y: Labels = None, ax: Axes | None = None) -> Axes:
+def plot_hulls(
+    X: Data | Solution, y: Labels = None, ax: Axes | None = None, *, nu: float | None = None
+) -> Axes:
     """The closest points of the two convex hulls, which the hard margin bisects.
 
     They are Σαᵢxᵢ / Σαᵢ over each class. If the hulls meet, it shows a point in both.
+    With `nu`, or the solution of a ν-SVM, the hulls are reduced: no weight exceeds 2/(νn).
     See Bennett and Bredensteiner, "Duality and geometry in SVM classifiers" (2000).
     """
+    if isinstance(X, Solution):
+        return _reduced_hulls(X, ax)
     plane = two_features(X, y)
+    if nu is not None:
+        return _reduced_hulls(solve(NuDual(plane.data, nu=nu)), ax)
     try:
         solution, _ = linear_svm(plane.data)
     except NotSeparable as error:
         return plot_margin(error.witness, ax)
+    words = f"{caption(solution)} The boundary bisects the shortest segment between the hulls."
+    return _hulls(plane, solution, 1, words, ax)
+
+
+def _reduced_hulls(solution: Solution, ax: Axes | None) -> Axes:
+    problem = solution.problem
+    if not (problem.seeks_margin and problem.kernel.is_linear) or np.ptp(problem.C):
+        raise InputError("Reduced hulls are those of a linear NuDual without weights. Pass that.")
+    plane, cap = two_features(problem.data, None), 2 * problem.C[0] / problem.c[1]
+    if not solution.equivalent:
+        raise InputError(NO_MARGIN)
+    words = (
+        f"{caption(solution)} The reduced hulls hold the means in which no point weighs more than "
+        f"{number(min(cap, 1))}. w is parallel to the shortest segment between them."
+    )
+    return _hulls(plane, solution.equivalent, cap, words, ax)
+
+
+def _hulls(plane: Plane, solution: Solution, cap: float, words: str, ax: Axes | None) -> Axes:
     sketch, margin = Sketch(ax, len(plane.xy)), Margin(solution)
     margin.tinted = False
     margin.draw_points(sketch, margin.draw_background(sketch))
-    ends = draw_hulls(sketch, plane.xy, plane.data.signs > 0, solution.alpha)
-    label = f"closest points, {number(solution.margin_width)} apart"
+    ends = draw_hulls(sketch, plane.xy, plane.data.signs > 0, solution.alpha, cap)
+    apart = 2 * solution.answer.squared_norm**0.5 / solution.alpha.sum()
     diamonds: Any = {"marker": "D", "ms": 0.45 * sketch.em, "zorder": 5}
+    label = f"closest points, {number(apart)} apart"
     sketch.line(ends, label, "closest", lw=1.6, color=RED, **diamonds)
-    words = f"{caption(solution)} The boundary bisects the shortest segment between the hulls."
     return sketch.finish(plane.names, caption=words)

@@ -4,17 +4,25 @@ import numpy as np
 
 from qpsvm.arrays import Array
 from qpsvm.check.witnesses import HullWitness
-from qpsvm.plots.shapes import hull_corners
+from qpsvm.errors import InputError
+from qpsvm.plots.shapes import hull_corners, reduced_hull_corners
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import COLOURS, DASHED, RED
+from qpsvm.plots.style import COLOURS, DASHED, DOTTED, RED
 from qpsvm.plots.views import Layout, Plane, Show, principal_components
 
 
-def draw_hulls(sketch: Sketch, xy: Array, positive: Array, weights: Array) -> Array:
-    """Draw the hull of each class, and return the weighted mean of each, which lies in it."""
+def draw_hulls(sketch: Sketch, xy: Array, positive: Array, weights: Array, cap: float = 1) -> Array:
+    """Draw the hull of each class, and return the weighted mean of each, which lies in it.
+
+    With a `cap` on each weight below 1, the reduced hull is drawn within the whole one.
+    """
     means = []
     for k, dashes in enumerate(("-", DASHED)):
         corners = hull_corners(xy[positive == k])
+        if cap < 1:
+            whole = np.vstack([corners, corners[:1]])
+            sketch.line(whole, name=f"whole-{k}", color=COLOURS[k], lw=0.6, ls=DOTTED, zorder=1)
+            corners = reduced_hull_corners(xy[positive == k], cap)
         sketch.ax.fill(*corners.T, color=COLOURS[k], alpha=0.13, lw=0, zorder=0)
         outline = np.vstack([corners, corners[:1]])
         sketch.line(outline, name=f"hull-{k}", color=COLOURS[k], ls=dashes, zorder=1)
@@ -26,6 +34,11 @@ class Witness:
     """A point in both hulls. Projection keeps weighted means, so every view shows it truly."""
 
     def __init__(self, witness: HullWitness, show: Show = None) -> None:
+        if not len(witness.problem.c):
+            raise InputError(
+                "No plane through the origin separates the classes, and that has no picture. Use a "
+                "finite C."
+            )
         self.witness = witness
         plane = Plane.of(witness.problem.data, witness.problem.kernel, show)  # checks `show`
         self.plane = plane if witness.problem.kernel.is_linear else None

@@ -69,7 +69,7 @@ def plot_margin(
     names = across if xlabel is None else xlabel, up if ylabel is None else ylabel
     ax = sketch.finish(names, title, legend, _caption(picture, parts))
     if annotate and isinstance(picture, Margin | Tube):
-        label_points(sketch, layout.xy, _annotations(picture.solution, annotate))
+        label_points(sketch, layout.xy, _annotations(parts[0], annotate))
     return ax
 
 
@@ -136,6 +136,9 @@ def _picture(result: Result, show: Show) -> tuple[Picture, list[Any]]:
         return Regions.by_vote(parts, show), parts
     if isinstance(first, HullWitness):
         return Witness(first, show), parts
+    if first.equivalent:  # a ν-SVM has the picture of the C or the ε that it found
+        first = first.equivalent
+        problem = first.problem
     if problem.task == "argmax":
         return Regions(problem.data, first.predict, first.model.kernel, show), parts
     # The margin plot needs one constraint for each point, as a model of one's own may not have.
@@ -166,6 +169,10 @@ def _caption(picture: Picture, parts: list[Any]) -> str:
             support += f": {free:,} free{rings}, {bounded:,} bounded{squares}"
         failures = [part.run.sentence() for part in parts if not part.optimal]
         facts += [f"{support}.", *failures[:1]]
+        if first.equivalent_C and len(parts) == 1:
+            facts.append(
+                f"f is divided by ρ, as for the equivalent C = {number(first.equivalent_C)}."
+            )
     return " ".join(" ".join([*facts, picture.note]).split())
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -62,6 +64,8 @@ class Problem:
     # For very wide sparse data: the columns that X keeps. It has one more, which is empty.
     columns: Array | None = None
     loosest_tol: ClassVar[float] = np.inf  # a backend is asked for this much, whatever tol is
+    # Whether the last intercept is −ρ, the size of the margin. `tol` is then relative to that.
+    seeks_margin: ClassVar[bool] = False
 
     @classmethod
     def of(cls, data: Dataset, kernel: Kernel, sign: Array, C: Any, **given: Any) -> Self:
@@ -88,8 +92,7 @@ class Problem:
 
     def without_intercept(self) -> Self:
         """The same model with b fixed at 0. Its dual has no equality."""
-        model = f"{self._model_in_words}, no intercept"
-        return replace(self, E=np.zeros((len(self.C), 0)), c=np.zeros(0), model=model)
+        return replace(self, E=np.zeros((len(self.C), 0)), c=np.zeros(0))
 
     @property
     def rows(self) -> Array:
@@ -130,16 +133,30 @@ class Problem:
 
     def shift(self, w: Array | None) -> Array | float:
         """How much larger the intercepts are when seen from `origin`."""
-        return 0.0 if w is None else float(w @ self.origin)
+        return 0.0 if w is None else self.in_b(float(w @ self.origin))
 
-    def centring(self, alpha: Array, gradient: Array) -> Array:
-        """The move of several intercepts to the middle of their optimal set."""
+    def in_b(self, amount: float) -> Array | float:
+        """The change of the intercepts that adds this to f."""
+        if len(self.c) < 2:
+            return amount
+        return np.where(np.arange(len(self.c)) == self.intercept_column, amount, 0.0)
+
+    def centring(self, can_rise: Array, can_fall: Array, gradient: Array) -> Array:
+        """The move of several intercepts to the middle of their optimal set.
+
+        The masks tell which α are below C, and which above 0.
+        """
         return np.zeros(len(self.c))
 
     @cached_property
     def separates(self) -> bool:
         """Whether every margin aims at 1, so that 2/‖w‖ is a width and a negative one an error."""
         return bool((self.target == 1).all())
+
+    @property
+    def has_width(self) -> bool:
+        """Whether all margins aim at one level, 1 or ρ, and a negative one is an error."""
+        return self.separates or self.seeks_margin
 
     @cached_property
     def hard(self) -> bool:
@@ -154,12 +171,13 @@ class Problem:
     @cached_property
     def shiftable(self) -> bool:
         """Whether b can absorb a shift of the feature space (for one class it cannot)."""
-        return self.has_one_intercept and not self.c.any()
+        return self.intercept_column is not None and not self.c[self.intercept_column]
 
     @cached_property
     def two_class_hinge(self) -> bool:
         """Whether this is the usual classifier, with a hard or a soft margin."""
-        return self.shiftable and self.separates and not self.softness.any()
+        one_free_b = self.has_one_intercept and self.shiftable
+        return one_free_b and self.separates and not self.softness.any()
 
     @cached_property
     def explicit(self) -> bool:
@@ -217,12 +235,15 @@ class Problem:
                 "No column of E equals sign, so no intercept is the b of f. Override `machine` in "
                 "a subclass of Problem to say what f is."
             )
-        offset = np.array(offset[self.intercept_column] if len(offset) else 0.0)
+        b, offset = (
+            np.array(values[self.intercept_column] if len(values) else 0.0)
+            for values in (offset - self.shift(w), offset)
+        )
         more: dict[str, Any] = {"classes": self.data.classes} if self.task == "binary" else {}
         if w is not None:
             more |= {"w": self.in_all_columns(w), "origin": self.in_all_columns(self.origin)}
             more["offset"] = offset
-        coef, b = self.Q.coefficients(alpha), offset - self.shift(w)
+        coef = self.Q.coefficients(alpha)
         X = self.X if self.columns is None else self.data.X
         return Model.of(self.task, self.kernel, X, coef, b, **more)
 
@@ -234,7 +255,8 @@ class Problem:
     def _model_in_words(self) -> str:
         low, high = self.C.min(), self.C.max()
         C = f"C = {low:g}" if low == high else f"C from {low:g} to {high:g}"
-        return self.model or ("hard margin" if self.hard else f"soft margin, {C}")
+        words = self.model or ("hard margin" if self.hard else f"soft margin, {C}")
+        return words if len(self.c) or self.task == "ranking" else f"{words}, no intercept"
 
     def describe(self, data: Dataset | None = None) -> str:
         """The data, the model and the kernel in one line."""
@@ -259,6 +281,19 @@ def prices(C: Any, weights: ArrayLike | None, n: int) -> Array:
         return np.asarray(C * weights)
     # As typed, so that a weight of 3 at C = 0.1 balances three rows exactly.
     return np.array([float(Decimal(repr(C)) * Decimal(repr(w))) for w in distinct.tolist()])[where]
+
+
+def checked_share(nu: Any) -> float:
+    if not (isinstance(nu, Real) and 0 < nu <= 1):
+        raise InputError(f"ν (nu) is {nu}. It is a share of the points: pass a number in (0, 1].")
+    return float(nu)
+
+
+def typed_sum(values: Array) -> Fraction:
+    """The sum of the decimals as typed. In floats 0.07 · 100 is more than 7."""
+    distinct, counts = np.unique(values, return_counts=True)
+    terms = zip(distinct.tolist(), counts.tolist(), strict=True)
+    return sum((Fraction(repr(value)) * times for value, times in terms), Fraction())
 
 
 def prepare(X: Data, y: Labels, kernel: KernelLike) -> tuple[Dataset, Kernel]:
@@ -293,7 +328,9 @@ def classification(
     kernel: KernelLike = None,
     C: float = 1.0,
     weights: ArrayLike | None = None,
+    intercept: bool = True,
 ) -> Problem:
     """Two classes under the hinge loss; C = inf is the hard margin."""
     data, kernel = prepare(X, y, kernel)
-    return Problem.of(data, kernel, data.signs, prices(C, weights, len(data.y)), task="binary")
+    problem = Problem.of(data, kernel, data.signs, prices(C, weights, len(data.y)), task="binary")
+    return problem if intercept else problem.without_intercept()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from qpsvm.arrays import Array
 from qpsvm.datasets import Data
-from qpsvm.errors import InputError
 from qpsvm.kernels import KernelLike
 from qpsvm.model import Model
-from qpsvm.problem.base import Problem, prices, unlabelled
+from qpsvm.problem.base import Problem, checked_share, prices, typed_sum, unlabelled
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,8 +33,7 @@ class OneClass(Problem):
 
 
 def one_class(X: Data, kernel: KernelLike, nu: float, weights: ArrayLike | None = None) -> OneClass:
-    if not (isinstance(nu, Real) and 0 < nu <= 1):
-        raise InputError(f"ν (nu) is {nu}. It is a share of the points: pass a number in (0, 1].")
+    nu = checked_share(nu)
     data, kernel = unlabelled(X, kernel)
     C = prices(1.0, weights, len(data.y))
     return OneClass.of(
@@ -47,8 +44,7 @@ def one_class(X: Data, kernel: KernelLike, nu: float, weights: ArrayLike | None 
         target=0,
         nu=nu,
         task="one-class",
-        # In floats 0.07 · 100 is more than 7, and the excess would be one more support vector.
-        c=float(Fraction(repr(float(nu))) * Fraction(C.sum())),
+        c=float(Fraction(repr(nu)) * typed_sum(C)),  # any excess would be one more support vector
         unit=_unit(abs(kernel.diagonal(data.X)), nu, C),
         model=f"one class, ν = {nu:g}",
     )

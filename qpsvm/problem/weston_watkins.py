@@ -51,7 +51,7 @@ class WestonWatkins(Contrasts):
         at_centre = w.reshape(-1, len(self._centre)) @ self._centre
         return at_centre[1:] - at_centre[0]
 
-    def centring(self, alpha: Array, gradient: Array) -> Array:
+    def centring(self, can_rise: Array, can_fall: Array, gradient: Array) -> Array:
         """The change of the intercepts that brings them to the middle of those that α allows.
 
         Each constraint bounds how far bₖ may rise above bₗ, and shortest paths chain the bounds.
@@ -59,10 +59,9 @@ class WestonWatkins(Contrasts):
         """
         own, rival = (self.pairs // len(self.data.y)).T
         rise = np.where(np.eye(self.pair_kernel.blocks), 0, np.inf)
-        np.minimum.at(
-            rise, (own, rival), np.where(alpha > 0, -gradient * (alpha >= self.C), np.inf)
-        )
-        np.minimum.at(rise, (rival, own), np.where(alpha < self.C, gradient * (alpha <= 0), np.inf))
+        gradient = gradient.astype(float)
+        np.minimum.at(rise, (own, rival), np.where(can_fall, -gradient * ~can_rise, np.inf))
+        np.minimum.at(rise, (rival, own), np.where(can_rise, gradient * ~can_fall, np.inf))
         rise = np.maximum(rise, 0)
         for k in range(len(rise)):
             rise = np.minimum(rise, rise[:, k, None] + rise[k])

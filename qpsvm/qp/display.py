@@ -96,7 +96,9 @@ def _constraints(qp: Program) -> list[str]:
 
 
 def as_text(qp: Program) -> str:
-    sizes = ", ".join(f"{name} ({b.stop - b.start:,})" for name, b in qp.variables.items())
+    sizes = ", ".join(
+        f"{name} ({b.stop - b.start:,})" for name, b in qp.variables.items() if b.stop > b.start
+    )
     head = "minimise ½xᵀPx + qᵀx" + (f" {qp.r:+g}" if qp.r else "")
     if constraints := _constraints(qp):
         head += "  subject to  " + ",  ".join(constraints)

@@ -14,6 +14,7 @@ from qpsvm.check.proofs import Proof
 from qpsvm.check.tolerances import CERTIFIED, ON_THE_MARGIN
 from qpsvm.model import Model
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import NO_MARGIN, Nu, NuRegression
 from qpsvm.solution.run import Run, Status
 from qpsvm.text import Printable, Table, count, figure, json_ready
 
@@ -80,6 +81,38 @@ class Solution(Printable):
         return float(low), float(high)
 
     @property
+    def rho(self) -> float:
+        """The level of the margins: 1, or what a ν-SVM found. It is 0 if that has w = 0."""
+        answer = self.answer
+        if not self.problem.seeks_margin:
+            return 1.0
+        return max(answer.rho, 0.0) if self.proof or answer.rho > answer.noise else 0.0
+
+    @property
+    def equivalent_C(self) -> float | None:
+        """For a ν-SVM, the C = 1/ρ at which the soft margin gives the same classifier."""
+        return 1 / self.rho if self.problem.seeks_margin and self.rho else None
+
+    @property
+    def epsilon(self) -> float | None:
+        """The half-width of a regression's tube, be it given or found."""
+        if isinstance(self.problem, NuRegression):
+            return max(float(self.intercepts[-1]), 0.0)
+        return getattr(self.problem, "epsilon", None)
+
+    @cached_property
+    def equivalent(self) -> "Solution | None":
+        """A ν-SVM's answer as one to the problem with its C or its ε, and certified as that."""
+        problem, answer, rho = self.problem, self.answer, self.rho
+        if not (isinstance(problem, Nu) and rho):
+            return None
+        w = None if answer.w is None else answer.w / rho
+        parts = self.alpha / rho, answer.offset[:1] / rho, w
+        usual = Candidate.of(problem.fixed(float(answer.offset[1])), *parts)
+        certificate = certify(usual, self.certificate.tol)
+        return Solution(usual, certificate, self.run, proven_convex=self.proven_convex)
+
+    @property
     def objective(self) -> float:
         """The primal minimum, which equals the dual maximum."""
         return self.certificate.objective
@@ -110,18 +143,17 @@ class Solution(Printable):
     @property
     def margins(self) -> Array:
         """The functional margins yᵢf(xᵢ)."""
-        return self.answer.margins
+        return self.answer.margins + self.answer.rho * self.problem.seeks_margin
 
     @cached_property
     def _shortfall(self) -> Array:
         """target − margin, and 0 for the points that the solution puts on the margin."""
-        miss, answer = self.problem.target - self.margins, self.answer
+        miss, answer = self.problem.target - self.answer.margins, self.answer
         if self.proof:
             return np.asarray(miss)
-        allowed = (
-            answer.rounding + max(self.certificate.violation, ON_THE_MARGIN) * self.problem.unit
-        )
-        return np.where(abs(miss) <= np.minimum(allowed, self.certificate.tol), 0.0, miss)
+        allowed = answer.rounding + max(self.certificate.violation, ON_THE_MARGIN) * answer.unit
+        most = self.certificate.tol * (answer.unit if self.problem.seeks_margin else 1)
+        return np.where(abs(miss) <= np.minimum(allowed, most), 0.0, miss)
 
     @property
     def slack(self) -> Array:
@@ -130,15 +162,16 @@ class Solution(Printable):
 
     @property
     def margin_width(self) -> float:
-        """2/‖w‖, infinite when w is zero to within rounding."""
-        varies = (abs(self.answer.scores) > self.answer.rounding).any()
-        return 2 / self.answer.squared_norm**0.5 if varies and self.answer.squared_norm else np.inf
+        """2/‖w‖, or 2ρ/‖w‖ for a ν-SVM. It is infinite when w is zero to within rounding."""
+        answer = self.answer
+        varies = (abs(answer.scores) > answer.rounding).any() and answer.squared_norm and self.rho
+        return 2 * self.rho / answer.squared_norm**0.5 if varies else np.inf
 
     @property
     def distances(self) -> Array:
         """Each point's distance from the boundary in feature space; negative on the wrong side."""
         with np.errstate(invalid="ignore"):
-            return np.asarray(self.margins * self.margin_width / 2)
+            return np.asarray(self.margins * self.margin_width / 2 / (self.rho or 1))
 
     @property
     def roles(self) -> Array:
@@ -147,20 +180,25 @@ class Solution(Printable):
         In regression and for one class, a constraint is satisfied, on the margin or violated.
         """
         miss = self._shortfall
-        if not self.problem.separates:
+        if not self.problem.has_width:
             return np.select([miss < 0, miss == 0], ["satisfied", "on the margin"], "violated")
         tests = [miss < 0, miss == 0, self.margins >= -self.answer.rounding]
         return np.select(tests, ["outside", "on the margin", "inside"], "misclassified")
 
     @cached_property
     def model(self) -> Model:
-        """f, for points in the units of the problem's data."""
+        """f, for points in the units of the problem's data.
+
+        A ν-SVM's f is divided by ρ, as in LIBSVM, so that its margins too lie at ±1.
+        """
         answer, error = self.answer, self.claimed_tol * self.problem.unit
         if self.checked:  # how far a margin that should be met can fall short
             error = 2 * (answer.rounding - answer.gradient)[self.alpha < self.problem.C].max(
                 initial=0
             )
-        return self.problem.machine(self.alpha, answer.offset, answer.w, float(error))
+        rho = self.rho or np.inf  # without a margin, f is 0
+        w = None if answer.w is None else answer.w / rho
+        return self.problem.machine(self.alpha / rho, answer.offset / rho, w, float(error))
 
     def decision_function(self, Z: Any) -> Array:
         """f(z) for each row of Z."""
@@ -174,7 +212,7 @@ class Solution(Printable):
         """The columns of `points`."""
         p = self.problem
         numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
-        numbers |= {"distance": self.distances} if p.separates else {}
+        numbers |= {"distance": self.distances} if p.has_width else {}
         return {"row": p.numbers(p.rows), "label": p.labels, **numbers, "role": self.roles}
 
     def points(self) -> "pd.DataFrame":
@@ -207,15 +245,39 @@ class Solution(Printable):
             for k, number in enumerate(numbers)
         )
         facts = [f"Objective {objective}"]
-        if ends:
+        if isinstance(self.problem, Nu):
+            facts.append(f"b = {b}")
+        elif ends:
             interval_note = f" (any b from {ends[0]} to {ends[1]})" if ends[0] != ends[1] else ""
             facts.append(f"b = {b}{interval_note}")
         if self.problem.kernel.is_linear and self.w is not None and len(self.w) <= 6:
             w = [proof.spell(v, 24) for v in proof.w] if proof and proof.w else None
             facts.append(f"w = ({', '.join(w or (figure(v, '.6g') for v in self.w))})")
-        if self.problem.separates:
+        if self.problem.has_width:
             facts.append(f"margin width {figure(self.margin_width, '.6g')}")
-        return "; ".join(facts) + "."
+        return "; ".join(facts) + "." + self._equivalence()
+
+    def _equivalence(self) -> str:
+        """What a ν-SVM found in place of C or ε."""
+        if not isinstance(self.problem, Nu):
+            return ""
+        if not self.rho:
+            return f" {NO_MARGIN}"
+
+        def spelled(value: Any) -> str:
+            return self.proof.spell(value, 40) if self.proof else figure(float(value), ".6g")
+
+        last = (self.proof or self).intercepts[-1]
+        if self.problem.seeks_margin:
+            name, words = (
+                "ρ",
+                f" ρ = {spelled(-last)}, so the equivalent C is {spelled(-1 / last)}.",
+            )
+        else:
+            name, words = "ε", f" The tube has ε = {spelled(max(last, 0 * abs(last)))}."
+        if len(np.unique(self.problem.sign[self.answer.free])) < 2:
+            words += f" One side has no free α, so other b and {name} may be optimal too."
+        return words
 
     def support_parts(self, most: int = 12) -> list[str | Table]:
         """How many support vectors there are, and the first of them."""
@@ -242,6 +304,12 @@ class Solution(Printable):
             lines.append(UNDECIDED)
         return ["\n".join(lines), *self.certificate.parts(), *self.support_parts()]
 
+    def found(self) -> dict[str, float | None]:
+        """The numbers that a ν-SVM finds, and that other models are given."""
+        if self.problem.seeks_margin:
+            return {"rho": self.rho, "equivalent_C": self.equivalent_C}
+        return {"epsilon": self.epsilon} if isinstance(self.problem, Nu) else {}
+
     def to_dict(self) -> Any:
         linear = self.problem.kernel.is_linear
         names = "objective", "gap", "b", "b_interval", "margin_width", "support", "alpha", "slack"
@@ -250,6 +318,7 @@ class Solution(Printable):
             | {"source_rows": self.problem.data.source_rows}
             | {"kernel": str(self.problem.kernel), "w": self.w if linear else None}
             | {name: getattr(self, name) for name in names}
+            | self.found()
             | {"certificate": self.certificate.to_dict()}
             | {"convex": False if self.status is Status.NONCONVEX else self.proven_convex or None}
             | {"exact": self.proof.to_dict() if self.proof else None}

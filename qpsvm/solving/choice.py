@@ -44,7 +44,7 @@ def _likeliest(problem: Problem, options: Options) -> Iterator[tuple[Backend, Op
     """The backends that "auto" tries, the fastest first."""
     smo, cvxopt = SMO(options.cache_size), backends.get("cvxopt")
     n, d = len(problem.sign), problem.X.shape[-1]
-    if len(problem.c) > 1 or (abs(problem.E) != 1).any():  # SMO keeps one equality, of ±1s
+    if not (problem.has_one_intercept or smo.accepts(problem.dual)):
         yield cvxopt, options
         yield backends.get("cvxpy"), options
         return

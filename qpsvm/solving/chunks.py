@@ -33,6 +33,7 @@ MOST_WHOLE = 600  # rows up to which a QP is never divided, unless the caller sa
 _FIRST_SIZE, _GROWTH, _LARGEST_SIZE = 600, 1.3, 2500
 _NEWCOMERS = 250  # in each round; more make a round dearer faster than they save rounds
 _FREE = 1e-3  # how firmly a variable must stand off both bounds to stay for the next round
+_THIN = 1e-3  # the least ρ that the rounds aim for, relative to what the problem expects
 _PROBATION = 0.1  # the share of the time limit after which a run's pace is held against it
 
 
@@ -55,35 +56,49 @@ class Rounds:
     """One backend's way through one QP: a dual, or the textbook primal of `problem`."""
 
     def __init__(self, qp: QP, problem: Problem, backend: Backend, options: Options) -> None:
-        self.qp, self.backend, self.options, self.unit = qp, backend, options, problem.unit
+        self.qp, self.backend, self.options, self.problem = qp, backend, options, problem
         self.primal = len(qp.h) > 0
         self.dual = dual = problem.stated_dual() if self.primal else qp
         self.chunk = partial(PrimalChunk, problem=problem) if self.primal else DualChunk
         self.A, self.diagonal = dense(dual.A), dual.P.diagonal()
         # The finish supplies the last digits, where there is one.
         wanted = OWN if options.repair else options.pass_mark or options.tol
-        self.goal = CHUNK_GOAL * min(wanted, OWN, problem.loosest_tol) * self.unit
+        self.tol = CHUNK_GOAL * min(wanted, OWN, problem.loosest_tol)
         self.largest = int(options.chunk_size or _LARGEST_SIZE)
         self.size = min(_FIRST_SIZE, self.largest)
         self.newcomers = min(_NEWCOMERS, self.size // 2)
         self.x, self.nu, self.gradient = np.zeros(dual.n), np.zeros(len(dual.b)), np.array(dual.q)
         self.w = np.zeros(problem.X.shape[1]) if self.primal else None
         self.widest = float((dual.ub - dual.lb).max())
-        self.rescaling = Rescaling.for_sizes(self.diagonal.mean(), self.widest, self.unit)
+        self.rescaling = Rescaling.for_sizes(self.diagonal.mean(), self.widest, problem.unit)
         self.random = np.random.default_rng(0)
         self.chunks = self.iterations = 0
         self.fault: str | None = None
+
+    @property
+    def unit(self) -> float:
+        """The size of a margin. A ν-SVM's is its ρ so far, which early on may be anything."""
+        p = self.problem
+        return (
+            max(abs(float(self.nu[-1])), _THIN * p.unit)
+            if p.seeks_margin and self.x.any()
+            else p.unit
+        )
+
+    @property
+    def goal(self) -> float:
+        return self.tol * self.unit
 
     def run(self, began: float) -> Outcome:
         """Go on until the KKT conditions hold, or the backend gets no further.
 
         Raises TooLarge once it is plain that the time limit is too short.
         """
-        deadline, mark = began + self.options.time_limit, OWN * self.unit
+        deadline = began + self.options.time_limit
         least, idle = np.inf, 0  # the least violation, and the rounds since it last halved
         fewest, stop = self.dual.n, ""
         while True:
-            violations = self._violations(self.x, self.nu, self.gradient)
+            violations, mark = self._violations(self.x, self.nu, self.gradient), OWN * self.unit
             worst, violators = violations.max(), int((violations > self.goal).sum())
             balanced = self._balanced(self.x, self.dual.b, self.goal)
             if self.chunks and balanced and not violators:
@@ -98,9 +113,8 @@ class Rounds:
             if idle and idle % (4 * sweep) == 0:
                 self.size = min(int(_GROWTH * self.size), self.largest)
 
-            log.info(
-                f"{self.backend.name}: {count(self.chunks, 'chunk')}, {count(violators, 'violator')}"
-            )
+            state = f"{count(self.chunks, 'chunk')}, {count(violators, 'violator')}"
+            log.info(f"{self.backend.name}: {state}")
             before, fewest = clock.now(), min(fewest, violators) if self.chunks else fewest
             self.chunks += 1
             if stop := self._round(violations, deadline):

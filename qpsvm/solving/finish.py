@@ -38,7 +38,8 @@ def finish(raw: Solution, deadline: float) -> Solution:
     problem, certificate = solution.problem, solution.certificate
     # Where α is so large that w is what remains of a cancellation, the gap still proves the
     # objective, but only exact arithmetic can vouch for every digit of w.
-    cancels = solution.answer.w_rounding.max() > W_CANCELLATION * certificate.tol * problem.unit
+    answer = solution.answer
+    cancels = answer.w_rounding.max() > W_CANCELLATION * certificate.tol * answer.unit
     if cancels or not certificate.optimal:
         # Where the crossover failed, the backend's α has no exact zeros yet.
         guess = _partition_guess(raw.answer) if solution is raw else solution.alpha
@@ -75,7 +76,7 @@ def crossover(raw: Candidate, tol: float, deadline: float) -> Candidate:
     """Guess which α are at a bound, and let the active-set method correct the guess."""
     problem = raw.problem
     most = CROSSOVER_MOVES + len(problem.C) // 4
-    accuracy = min(tol, CERTIFIED) * 1e-4 * problem.unit
+    accuracy = min(tol, CERTIFIED) * 1e-4 * min(problem.unit, raw.unit)
     dual, known = problem.dual, (raw.alpha, raw.scores + problem.softness * raw.alpha)
     result = descend(dual, _partition_guess(raw), accuracy, most, deadline, raw.offset, known)
 
@@ -93,7 +94,7 @@ def crossover(raw: Candidate, tol: float, deadline: float) -> Candidate:
 def _partition_guess(raw: Candidate) -> Array:
     """Of a multiplier and its gradient one must vanish. Guess the smaller."""
     C = raw.problem.C
-    gradient = abs(raw.alpha).max() * raw.gradient / raw.problem.unit  # in the units of α
+    gradient = abs(raw.alpha).max() * raw.gradient / raw.unit  # in the units of α
     return _snapped(np.clip(raw.alpha, 0, C), C, gradient, -gradient)
 
 

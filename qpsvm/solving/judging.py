@@ -17,12 +17,12 @@ from qpsvm.check.proofs import ExactProblem, from_proof
 from qpsvm.check.proving import is_rational, why_unprovable
 from qpsvm.check.rational import rationals
 from qpsvm.check.tolerances import UNASKED
-from qpsvm.imports import ONE_IMPORT_AT_A_TIME
 from qpsvm.problem import Problem
 from qpsvm.qp import QP
 from qpsvm.qp.active_set import descend
 from qpsvm.qp.residuals import Residual, worst
 from qpsvm.solution import Solution
+from qpsvm.solving.offsets import best_offset, placed
 from qpsvm.solving.submission import Submission
 
 _LAST_DIGITS = "α is optimal to its last digits, which are too few to rebuild the margins from it."
@@ -44,7 +44,7 @@ class Reading:
         """The rows at which each condition on single rows fails beyond rounding."""
         answer, alpha, tol = self.answer, self.answer.alpha, self.certificate.tol
         off_zero, off_C = answer.off_bounds(exact_zeros=False)
-        gradient, rounding = (v / answer.problem.unit for v in (answer.gradient, answer.rounding))
+        gradient, rounding = (v / answer.unit for v in (answer.gradient, answer.rounding))
         target = "1" if answer.problem.separates else "target"
         misses = {
             "α < 0": -alpha / (abs(alpha).max() or 1),
@@ -66,12 +66,18 @@ class _Known(Candidate):
         return self.error
 
 
+class _Flat(Candidate):
+    """An answer to a ν-SVM whose optimum has w = 0 and ρ = 0."""
+
+    flat = True
+
+
 def as_returned(answer: Candidate, has_w: bool, tol: float, reference: Optimum) -> Reading:
     """A backend's unrepaired answer, judged as `audit` judges a stranger's."""
     p = answer.problem
     uncertainty = np.zeros(len(p.sign)) if has_w else _margin_error(p, answer.alpha)
     plain = _read(_widened(answer, uncertainty), tol)
-    if not plain.certificate.optimal and (idle := _idle(answer, tol)):
+    if not plain.certificate.optimal and (idle := _idle(answer, tol, reference)):
         return idle
     if not p.two_class_hinge or (plain.certificate.optimal and not p.explicit):
         return plain
@@ -79,9 +85,17 @@ def as_returned(answer: Candidate, has_w: bool, tol: float, reference: Optimum) 
     return plain if given.not_finite else judge(given, tol, reference) or plain
 
 
-def _idle(answer: Candidate, tol: float) -> Reading | None:
-    """Where the optimum is α = 0, as in a wide tube, noise in α has nothing to be small beside."""
+def _idle(answer: Candidate, tol: float, reference: Optimum) -> Reading | None:
+    """Where the optimum is α = 0, as in a wide tube, noise in α has nothing to be small beside.
+
+    Nor has noise in the margins, where the optimum of a ν-SVM has ρ = 0.
+    """
     p = answer.problem
+    if p.seeks_margin:
+        if not (abs(answer.scores).max() <= tol * p.unit and (best := reference())):
+            return None
+        flat = _Flat(p, answer.alpha, answer.offset, answer.w, answer.scores)
+        return None if best.rho else _read(flat, tol)
     if not max(p.Q.magnitude(answer.alpha).max(), abs(answer.scores).max()) <= tol * p.unit:
         return None
     idle = _read(Candidate.of(p, 0 * answer.alpha, answer.offset), tol)
@@ -131,78 +145,6 @@ def literal_w(p: Problem, alpha: Array) -> Array | None:
     return _factor(p).T @ alpha + (p.sign @ alpha) * p.origin if p.explicit else None
 
 
-def best_offset(answer: Candidate) -> Array:
-    """The offsets at which the largest violation in the margins is least.
-
-    Every row's violation is a line in the offset. With one intercept, the best is where the highest
-    rising line meets the highest falling one.
-    """
-    E, (off_zero, off_C) = answer.problem.E, answer.off_bounds(exact_zeros=False)
-    if not np.isfinite(answer.gradient).all():  # the margins overflowed
-        return answer.offset * np.nan
-    if E.shape[1] != 1:
-        return answer.offset + _best_move(E, answer.gradient, off_zero, off_C)
-    e, gradient, off_zero, off_C = (
-        values[E[:, 0] != 0] for values in (E[:, 0], answer.gradient, off_zero, off_C)
-    )
-    roots = answer.offset[0] - gradient / e
-    rising = abs(e) * np.where(e > 0, off_zero, off_C)
-    falling = abs(e) * np.where(e > 0, off_C, off_zero)
-    if not (rising.any() and falling.any()):
-        return frozen([roots.min() if rising.any() else roots.max()])
-    up, down = rising > 0, falling > 0
-    return frozen([_lowest_crossing(rising[up], roots[up], falling[down], roots[down])])
-
-
-def _lowest_crossing(rise: Array, rise_root: Array, fall: Array, fall_root: Array) -> float:
-    """The b that minimises the largest of all riseᵢ·(b − rise_rootᵢ) and fallⱼ·(fall_rootⱼ − b).
-
-    There the highest crossing of a rising and a falling line lies. Each line in turn picks the
-    partner that crosses it highest. Heights only grow, so this ends, with no line above the pair.
-    """
-
-    def heights(i: int | slice, j: int | slice) -> Array:
-        return np.asarray(rise[i] / (rise[i] + fall[j]) * fall[j] * (fall_root[j] - rise_root[i]))
-
-    i, j, last = int(rise_root.argmin()), int(fall_root.argmax()), -np.inf
-    while (height := float(heights(i, j))) > last:
-        last = height
-        i = int(heights(slice(None), j).argmax())
-        j = int(heights(i, slice(None)).argmax())
-    return float((rise[i] * rise_root[i] + fall[j] * fall_root[j]) / (rise[i] + fall[j]))
-
-
-def _best_move(E: Array, gradient: Array, off_zero: Array, off_C: Array) -> Array:
-    """The same for any number of intercepts: a linear program in their move and the violation."""
-    k = E.shape[1]
-    if not k:
-        return np.zeros(0)
-    with ONE_IMPORT_AT_A_TIME:
-        from scipy.optimize import linprog
-
-    weight = np.r_[off_zero, -off_C]
-    rows = np.column_stack([weight[:, None] * np.vstack([E, E]), -np.ones(len(weight))])
-    found = linprog(
-        np.r_[np.zeros(k), 1],
-        rows,
-        -weight * np.tile(gradient, 2),
-        bounds=[(None, None)] * k + [(0, None)],
-        options={"primal_feasibility_tolerance": 1e-10},
-    )
-    return np.asarray(found.x[:k]) if found.success else np.zeros(k)
-
-
-def placed(answer: Candidate, b: Array | None) -> Candidate:
-    """The answer with the intercepts b, or with the best ones."""
-    best, w = best_offset(answer), answer.w
-    if b is None:
-        return answer.with_offset(best)
-    # Far from the origin, the last digit of b or w moves every margin. Forgive that much.
-    leeway = 2 * EPS * (abs(b) + (0 if w is None else abs(w) @ abs(answer.problem.origin)))
-    offset = b + answer.shift
-    return answer.with_offset(np.clip(best, offset - leeway, offset + leeway))
-
-
 def _margin_error(
     p: Problem, alpha: Array, *, of_data: bool = False, with_b: bool = False
 ) -> Array:
@@ -233,7 +175,7 @@ def _from_multipliers(given: Submission, alpha: Array, tol: float, reference: Op
     reading = _read(_widened(own, uncertainty), tol)
     if reading.certificate.optimal:
         return reading
-    if idle := _idle(own, tol):
+    if idle := _idle(own, tol, reference):
         return idle
     if own.w is not None:
         # Centring assumes Σαᵢyᵢ = 0. Where that is off, the solver's own w and b are not.
@@ -317,7 +259,7 @@ def _from_weights(given: Submission, tol: float, reference: Optimum) -> Reading 
     if reading.certificate.optimal or 8 * _margin_error(p, best.alpha).max() > tol:
         return reading
     # Rows off the margin have α at a bound. On the others, minimise ‖w − Σαᵢyᵢφ(xᵢ)‖.
-    off = answer.gradient / p.unit
+    off = answer.gradient / answer.unit
     lb, ub = np.where(off < -tol, p.C, 0), np.where(off > tol, 0, p.C)
     if np.isinf(lb).any() or p.softness.any():
         return reading
@@ -344,6 +286,6 @@ def _drift(answer: Candidate, wanted: Any, tol: float) -> Residual:
     idle = drift[spans == 0].max(initial=0) * (spans[spans > 0].min() if spans.any() else 1)
     # Under a tiny C even w = 0 moves no margin by tol, so measure against the terms of w.
     terms = (size @ (size.T @ abs(answer.alpha))).max() if spans.any() else 1
-    unit = answer.problem.unit
+    unit = answer.unit
     scale = min(unit, max(terms, _FINEST * unit / tol)) if answer.alpha.any() else unit
     return worst("stationarity", (size @ drift + idle) / scale, tol)

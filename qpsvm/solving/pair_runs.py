@@ -76,7 +76,7 @@ def _one_by_one(
     dear = not (compiled or isinstance(kernel, Precomputed))
     gram = kernel(X) if dear and _gram_fits(pairs, options) and pairs.count > 1 else None
 
-    def solve_pair(p: int) -> tuple[Array, float, Any, Run, float]:
+    def solve_pair(p: int) -> tuple[Array, float, Any, Run, float, float]:
         log.info("Fitting pair %d of %d", p + 1, pairs.count)
         problem = pairs.problem(p, gram)
         start = None if options.start is None else options.start[pairs.span(p)]
@@ -89,13 +89,13 @@ def _one_by_one(
                 error.args = ("Among the rows of {} and {}: {}".format(*pairs.names[p], error),)
             raise
         w = _like(X, s.w[None]) if kernel.is_linear and s.w is not None else None
-        return s.alpha, s.b, w, s.run, s.objective if options.check else np.nan
+        return s.alpha, s.b, w, s.run, s.objective if options.check else np.nan, s.rho
 
     # Only SMO and DCD free Python's lock, and users' kernels may not be thread-safe.
     ours = backend == "auto" or backends.get(backend).exact_zeros
     side_by_side = ours and compiled and pairs.longest < _LARGE_PAIR and np.isfinite(pairs.C)
     solved = share(solve_pair, numbers.tolist()) if side_by_side else map(solve_pair, numbers)
-    alphas, b, w, runs, objectives = zip(*solved, strict=True)
+    alphas, b, w, runs, objectives, rho = zip(*solved, strict=True)
     stack = sparse.vstack if sparse.issparse(w[0]) else np.vstack
     return Machines(
         alpha=np.concatenate(alphas),
@@ -104,6 +104,7 @@ def _one_by_one(
         iterations=np.array([run.iterations or 0 for run in runs]),
         objectives=np.array(objectives),
         runs=runs,
+        rho=np.array(rho),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Array, positive
+from qpsvm.arrays import Array, positive, scale_rows
 from qpsvm.datasets import Dataset
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.model import Model
@@ -28,12 +28,14 @@ class Machines:
     iterations: Array
     objectives: Array  # NaN unless they were checked
     runs: Sequence[Run] = ()  # of the pairs that were not solved in bulk
+    rho: Any = 1.0  # or for a ν-SVM each pair's ρ, by which the model divides its f
 
 
 class Pairs:
     """A point has a variable against each of the k − 1 other classes. They are listed pair by pair.
 
     `codes` number the classes from 0, in the order of `classes`; a row with −1 is left out.
+    `statement` gives a pair's problem from C, which for a ν-SVM is ν.
     """
 
     def __init__(
@@ -109,11 +111,20 @@ class Pairs:
         more than two classes, f > 0 means the earlier of a pair.
         """
         side = 1.0 if self.k == 2 else -1.0
+        if np.any(machines.rho != 1):
+            machines = self._rescaled(machines)
         table = (side * self.sign * machines.alpha + 0.0)[self.places]
         used = np.flatnonzero(table.any(axis=1))
         used = used[self.codes[self.rows[used]].argsort(kind="stable")]
         w = machines.w if machines.w is None or side > 0 else -machines.w
         return self.rows[used], np.ascontiguousarray(table[used].T), side * machines.b + 0.0, w
+
+    def _rescaled(self, machines: Machines) -> Machines:
+        """Each f divided by its ρ. Without a margin, f is 0."""
+        scale = 1 / np.where(machines.rho > 0, machines.rho, np.inf)
+        w = None if machines.w is None else scale_rows(scale, machines.w)
+        alpha = machines.alpha * np.repeat(scale, np.diff(self.ends))
+        return replace(machines, alpha=alpha, b=machines.b * scale, w=w)
 
     def model(self, machines: Machines) -> Model:
         """The model that votes, for three classes or more."""

@@ -84,7 +84,7 @@ class StoredGram(Representation):
         if not problem.shiftable:
             return answer.with_offset(b + answer.shift)
         # The matrix was centred on the mean, so the mean score was zero.
-        return answer.with_offset(b - np.mean(answer.scores * problem.sign))
+        return answer.with_offset(b - problem.in_b(float(np.mean(answer.scores * problem.sign))))
 
 
 @dataclass(frozen=True)

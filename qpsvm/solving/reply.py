@@ -103,7 +103,7 @@ class Reply:
         # This w is in the coordinates of a Gram matrix's factor, so only that can check it.
         reduced = self.chain.reduced
         F = reduced.X[reduced.index]
-        drift = abs(F @ (w - F.T @ (reduced.sign * alpha))) / reduced.unit
+        drift = abs(F @ (w - F.T @ (reduced.sign * alpha))) / self._point().answer.unit
         stationarity = max(certificate.stationarity, worst("stationarity", drift, tol), key=float)
         return replace(certificate, stationarity=replace(stationarity, row=None))
 

@@ -118,7 +118,8 @@ def _settings(chain: Chain, qp: QP, backend: Backend, options: Options) -> Setti
         start = options.start / chain.rescaling.s**2
     tol = min(options.tol, OWN, problem.loosest_tol) * problem.unit
     steps = options.max_iterations if backend.exact_zeros else None
-    return Settings(tol, options.time_limit, steps, start)
+    relative = min(options.tol, OWN) if problem.seeks_margin else None
+    return Settings(tol, options.time_limit, steps, start, relative_tol=relative)
 
 
 def _unchecked(formulation: Formulation, backend: Backend, options: Options, run: Run) -> Solution:
@@ -131,7 +132,9 @@ def _unchecked(formulation: Formulation, backend: Backend, options: Options, run
     aim = min(options.aim or options.tol, options.tol, problem.loosest_tol)
     for tol in sorted({aim, options.tol}):
         settings = Settings(tol * problem.unit, options.time_limit, options.max_iterations, start)
-        answer = ask(backend, qp, settings)
+        answer = ask(
+            backend, qp, replace(settings, relative_tol=tol if problem.seeks_margin else None)
+        )
         if answer.point is None or not answer.point.finite:
             raise SolverFailed.of(run.inaccurate("backend", answer.message))
         point, start, steps = answer.point, answer.point.x, steps + (answer.iterations or 0)

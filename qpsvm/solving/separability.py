@@ -24,8 +24,11 @@ def require_separable(problem: Problem) -> None:
     if witness := point_in_both_classes(problem) or _common_point(problem):
         space = "" if problem.kernel.is_linear else " in feature space"
         basis = "exact" if witness.exact else "by an error bound"
+        why = ": their convex hulls meet"
+        if not len(problem.c):
+            why = " through the origin, which is a weighted mean of the points yᵢxᵢ"
         raise NotSeparable(
-            f"The classes are not separable: their convex hulls meet{space} "
+            f"The classes are not separable{why}{space} "
             f"({witness.named_rows}; {basis}). Use the soft margin, with a finite C such as 1.",
             witness,
         )

@@ -164,6 +164,6 @@ def _miss_of_optimum(
         return np.inf, np.inf
     answer = Features().invert(problem, read_back(formulation, qp, best.point, problem))
     # The QP's residuals are relative to their terms and to the objective; the problem's are not.
-    terms = (answer.rounding + answer.w_rounding).max() / (EPS * answer.problem.unit)
+    terms = (answer.rounding + answer.w_rounding).max() / (EPS * answer.unit)
     uncertainty = 10 * max(best.residual, EPS) * (terms + abs(answer.alpha).sum() / answer.largest)
     return certify(answer, FORMULATION_RIGHT, exact_zeros=False).violation, float(uncertainty)

@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Array, dense, frozen
+from qpsvm.check.certificate import Candidate
 from qpsvm.errors import InputError
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import Nu
+from qpsvm.solving.offsets import best_offset, placed
+
+_ROUNDED = 1e-9  # the share of Σα that a solver's own sums may have lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +39,17 @@ class Submission:
             raise InputError("There is no answer to audit. Pass alpha, coef, w, model or history.")
         if alpha is not None and coef is not None:
             raise InputError("`alpha` and `coef` say the same. Pass one of them.")
+        signed = alpha is None or np.shape(alpha) != problem.sign.shape
         if coef is not None:
             alpha = _from_coefficients(problem, _spread(coef, "coef", support, problem.X.shape[0]))
         elif alpha is not None:
             alpha = _multipliers(problem, alpha, support)
         elif support is not None:
             raise InputError("`support` names the rows of `alpha` or `coef`. Pass one of them too.")
-        b = None if b is None else _intercepts(problem, b)
-        return cls(problem, alpha, b, None if w is None else _weights(problem, w))
+        w = None if w is None else _weights(problem, w)
+        if isinstance(problem, Nu) and alpha is not None:
+            alpha, b, w = _completed(problem, alpha, b, w, signed)
+        return cls(problem, alpha, None if b is None else _intercepts(problem, b), w)
 
     def without_b(self) -> "Submission":
         """α alone, or else w alone."""
@@ -53,10 +61,54 @@ class Submission:
         return float(self.b[0]) if self.b is not None and self.problem.has_one_intercept else None
 
     @property
+    def unit(self) -> float:
+        """The size of its margins: the problem's, or the ρ that it claims."""
+        rho = -self.b[-1] if self.problem.seeks_margin and self.b is not None else 0
+        return float(rho) if rho > 0 else self.problem.unit
+
+    @property
     def not_finite(self) -> list[str]:
         """The parts that hold NaN, infinity, or numbers whose squares would overflow."""
         parts: dict[str, Any] = {"α": self.alpha, "b": self.b, "w": self.w}
         return [k for k, v in parts.items() if v is not None and not (np.abs(v) < 1e100).all()]
+
+
+@np.errstate(all="ignore")  # a diverged solver's numbers may overflow
+def _completed(p: Nu, alpha: Array, b: Any, w: Array | None, signed: bool) -> tuple[Any, Any, Any]:
+    """An answer to a ν-SVM as solvers keep it, made into α, both intercepts and w.
+
+    A classifier is the same at any scale, so it is brought to Σα = νn. ρ or ε is the best for b.
+    """
+    b = None if b is None else _real(b, "b", "a number").ravel()
+    if p.seeks_margin and 0 < (scale := p.c[1] / alpha.sum()) < np.inf:
+        alpha, b, w = (None if part is None else scale * part for part in (alpha, b, w))
+    if not np.isfinite(alpha).all():
+        return alpha, None, w
+    answer = Candidate.of(p, alpha, [0, 0])
+    answer = (
+        placed(answer, None)
+        if b is None
+        else answer.with_offset(np.r_[b[:1].sum(), 0] + answer.shift)
+    )
+    if signed and not p.seeks_margin:
+        alpha = _with_overlap(answer)
+    if b is not None and len(b) == 1:
+        last = -answer.squared_norm / p.c[1] if p.seeks_margin else 0
+        answer = replace(answer, alpha=alpha).with_offset([answer.offset[0], last])
+        b = np.r_[b, best_offset(answer, slice(1, 2))[1]]
+    return frozen(alpha), b, w
+
+
+def _with_overlap(answer: Candidate) -> Array:
+    """α and α* from α − α*. Where ε = 0, rows that f fits exactly hold the rest of Σα in both."""
+    p, n = answer.problem, len(answer.alpha) // 2
+    order = np.argsort(abs(answer.gradient[:n] - answer.offset[1]), kind="stable")
+    room = (p.C[:n] - np.maximum(answer.alpha[:n], answer.alpha[n:])).clip(min=0)[order]
+    lacking = (p.c[1] - answer.alpha.sum()) / 2
+    overlap = np.zeros(n)
+    if lacking > _ROUNDED * p.c[1]:
+        overlap[order] = np.clip(lacking - (np.cumsum(room) - room), 0, room)
+    return np.asarray(answer.alpha + np.tile(overlap, 2))
 
 
 def _multipliers(p: Problem, alpha: Any, support: Any) -> Array:

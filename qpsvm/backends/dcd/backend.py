@@ -27,7 +27,7 @@ class DCD(Backend):
 
     def accepts(self, qp: QP) -> bool:
         factored = isinstance(qp.P, Gram) and qp.P.kernel.is_linear and not qp.P.extra.any()
-        return factored and SMO().accepts(qp)
+        return factored and len(qp.b) <= 1 and SMO().accepts(qp)
 
     def cost(self, qp: QP) -> Cost:
         entries = qp.P.X.size if isinstance(qp.P, Gram) else 0

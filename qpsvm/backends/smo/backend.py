@@ -26,7 +26,12 @@ class SMO(Backend):
 
     def accepts(self, qp: QP) -> bool:
         boxed = not len(qp.h) and np.isfinite(qp.lb).all() and (qp.lb <= qp.ub).all()
-        return bool(boxed and len(qp.b) <= 1 and (abs(dense(qp.A)) == 1).all())
+        if not boxed or len(qp.b) > 2:
+            return False
+        A = dense(qp.A)
+        # A second equality must fix Σx, as in a ν-SVM. Pairs are then drawn from one side.
+        by_sides = len(A) < 2 or ((A[1] == 1).all() and not qp.lb.any())
+        return bool(by_sides and (abs(A) == 1).all())
 
     def cost(self, qp: QP) -> Cost:
         # Optimistic, as for few support vectors: the time limit itself ends a slower run.

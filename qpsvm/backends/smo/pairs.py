@@ -19,6 +19,8 @@ def pair_steps(Q, work, rows, beta, gradient, low, high, threshold, tol, max_ste
     `work` is four spare rows like those of Q. `gradient` is only read, and a rough `threshold` is
     added to it to keep digits. Returns (steps, i, j, unclipped step) with the last pair as
     positions in rows. The step is −1 if that pair could move for ever.
+
+    With six spare rows there are two sides, β ≥ 0 and β ≤ 0, which take turns to give the pair.
     """
     real, width = Q.dtype.type, Q.shape[1]
     # g is the shifted gradient. rise and fall are 0 for a variable with room to move that way, and
@@ -31,10 +33,20 @@ def pair_steps(Q, work, rows, beta, gradient, low, high, threshold, tol, max_ste
         g[k], diagonal[k] = gradient[row] + threshold, Q[k, k]
         rise[k] = 0 if beta[row] < high[row] else -np.inf
         fall[k] = 0 if beta[row] > low[row] else -np.inf
+    # The side that waits has its own two rows, and looks immovable in the others.
+    two_sided, other_rests = len(work) > 4, False
+    other_rise, other_fall = work[len(work) - 2], work[len(work) - 1]
+    for k in range(width if two_sided else 0):
+        other_rise[k] = other_fall[k] = -np.inf
+        if k < len(rows) and low[rows[k]] < 0:
+            other_rise[k], other_fall[k], rise[k], fall[k] = rise[k], fall[k], -np.inf, -np.inf
     lowest = ranked(real(-np.inf), 0)
     i = j = steps = 0
     step = unclipped = 0.0
     while steps < max_steps:
+        if two_sided:
+            rise, fall, other_rise, other_fall = other_rise, other_fall, rise, fall
+
         # Apply the last step to g. i is then the variable whose rise descends fastest.
         best, length = lowest, real(step)
         for k in range(width):
@@ -52,7 +64,11 @@ def pair_steps(Q, work, rows, beta, gradient, low, high, threshold, tol, max_ste
             worst = max(worst, ranked(violation, k))
         j, k = best & POSITION_MASK, worst & POSITION_MASK
         if not up + g[k] + fall[k] > tol:
-            break
+            if other_rests or not two_sided:
+                break
+            other_rests, step = True, 0.0
+            continue
+        other_rests = False
         if not up + g[j] + fall[j] > 0:  # every gain underflowed
             j = k
 

@@ -29,11 +29,12 @@ class Solver:
 
     def __init__(self, qp: QP, settings: Settings, cache_bytes: float) -> None:
         self.qp, self.tol = qp, settings.tol
+        self.relative_tol = settings.relative_tol if len(qp.b) == 2 else None
         deadline = clock.now() + settings.time_limit
         self.max_steps = 2**62 if settings.max_iterations is None else settings.max_iterations
         self.state = state = Iterate(qp, settings.start)
         self.unit = state.unit
-        self.accuracy = self.tol / min(self.unit, 1)  # relative, as an Answer states it
+        self.accuracy = self.relative_tol or self.tol / min(self.unit, 1)  # as an Answer states it
         source = source_of(qp.P, state.s, (state.high - state.low).max() / self.unit, cache_bytes)
         if state.has_slack:
             source = WithSlack(source, qp.n)
@@ -86,11 +87,22 @@ class Solver:
         """How far rounding alone can move the gradient."""
         return float(EPS * (self.qp.P.magnitude(self.state.x).max() + self.unit))
 
+    def _allowed(self, violation: float = 0.0) -> float:
+        """The violation at which to stop. A relative one is in units of ρ as it stands now.
+
+        Far from the optimum ρ may still be negative, and at the optimum it may be 0.
+        """
+        if self.relative_tol is None:
+            return self.tol
+        rho = (self.state.levels[1] - self.state.levels[0]) / 2
+        return float(max(min(self.relative_tol, 0.5) * max(rho, violation), 8 * self._rounding()))
+
     def _pair_steps(self, until: int) -> bool:
         """Step until tol holds in float64, or the count is up. Returns whether it holds."""
         state, stages = self.state, self.stages
         if stages.source.dtype == np.float32:
-            reached = stages.run(max(self.tol, _FLOAT32_REACH * self.unit), until)
+            reach = _FLOAT32_REACH * self.unit
+            reached = stages.run(lambda violation: max(self._allowed(violation), reach), until)
             if not reached and until <= stages.steps < 300 * self.qp.n:
                 return False
             stages.source = stages.source.in_float64()
@@ -99,15 +111,15 @@ class Solver:
             fine = self.accuracy < _FLOAT32_REACH
             self.error = np.inf if fine else (stages.source.column_errors * abs(state.beta)).sum()
             self._recompute_inexact()
-        while stages.run(self.tol, until) and not stages.late():
+        while stages.run(self._allowed, until) and not stages.late():
             if self._recompute_inexact():
                 continue
             # Each update of the gradient rounds twice: in its product, and when it is added.
             size = (stages.travelled + abs(state.beta).sum()) * abs(self.qp.P.diagonal()).max()
-            if converged(state.violation(), 2 * size, self.tol):
+            if converged(state.violation(), 2 * size, self._allowed()):
                 return True
             state.refresh()
-            return state.violation() <= self.tol
+            return state.violation() <= self._allowed()
         return False
 
     def _recompute_inexact(self) -> bool:
@@ -147,7 +159,7 @@ class Solver:
                 break
             beta, gradient = state.beta, state.gradient
             with np.errstate(all="ignore"):
-                end = descend(qp, state.x, self.tol / 4, pivots, stages.deadline)
+                end = descend(qp, state.x, self._allowed() / 4, pivots, stages.deadline)
                 state.move_to(end.x, end.gradient - end.nu @ dense(qp.A))
                 gain = self._gain(beta, gradient)
             if end.unbounded:
@@ -155,7 +167,7 @@ class Solver:
             if end.converged:  # judged by x alone, though the descent's own gradient is the better
                 gradient = state.gradient
                 state.refresh()
-                holds = state.violation() <= self.tol
+                holds = state.violation() <= self._allowed()
                 state.gradient = gradient
                 return "" if holds else STALLED
             if not gain >= -self._rounding() * abs(state.beta - beta).sum():  # P is indefinite

@@ -6,6 +6,7 @@ of a working set of a few hundred violators. Within a round, the pair steps read
 """
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 
@@ -32,12 +33,12 @@ class Stages:
     def late(self) -> bool:
         return clock.now() > self.deadline
 
-    def run(self, goal: float, max_steps: int) -> bool:
-        """Step until the violation is at most `goal`, and say whether it is."""
+    def run(self, allowed: Callable[[float], float], max_steps: int) -> bool:
+        """Step until the violation is at most allowed(violation), and say whether it is."""
         while True:
             rates, up, down = self.state.rates(self.state.every)
             violation = up + down
-            if not violation > goal:
+            if not violation > (goal := allowed(violation)):
                 return True
             if self.steps >= max_steps or self.late():
                 return False
@@ -101,8 +102,8 @@ class Stages:
     def _round(self, Q: Array, rows: Array, threshold: float, target: float, most: int) -> Array:
         """Pair steps on one working set. Returns the change of β[rows]."""
         state, before = self.state, self.state.beta[rows]
-        work = np.empty((4, Q.shape[1]), Q.dtype)
-        steps, _, _, unclipped = pair_steps(Q, work, rows, *state.arrays, threshold, target, most)
+        work, arrays = np.empty((state.work_rows, Q.shape[1]), Q.dtype), state.levelled(rows)
+        steps, _, _, unclipped = pair_steps(Q, work, rows, *arrays, threshold, target, most)
         change = state.beta[rows] - before
         self.found_ray = unclipped < 0
         self.steps += steps

@@ -39,7 +39,7 @@ def trace(qp: QP, max_steps: int = 200, tol: float = 1e-8) -> list[Step]:
     state, n = Iterate(qp), qp.n
     state.refresh()
     Q = np.pad(Source(qp.P, state.s).block(np.arange(n)), (0, int(state.has_slack)))
-    work = np.empty((4, len(Q)))
+    work = np.empty((state.work_rows, len(Q)))
     steps: list[Step] = []
     while len(steps) < max_steps:
         before = state.beta.copy()

@@ -54,9 +54,9 @@ def audit(
     X, y: the data of a two-class SVM. Or a formulation or Problem of any model, in place of both.
     alpha, w, b: the answer, with f(x) = Σαᵢyᵢ K(xᵢ, x) + b = w·x + b. Either α or w is enough.
     coef: in place of α, the signed coefficients in f. support: the rows that either belongs to.
-    model: in place of the answer, a fitted SVC, SVR, OneClassSVM, LinearSVC or SGDClassifier, a
-        Solution, or the path of a LIBSVM model. It brings its own problem and tol. With more than
-        two classes, the result has an audit for each of its `machines`.
+    model: in place of the answer, a fitted SVC, SVR, NuSVC, NuSVR, OneClassSVM, LinearSVC or
+        SGDClassifier, a Solution, or the path of a LIBSVM model. It brings its own problem and tol.
+        With more than two classes, the result has an audit for each of its `machines`.
     history: α after each step of the solver. The last is the answer, unless another is given.
     kernel, C, weights: the problem; by default linear with C = 1. `weights` multiply C by row.
     epsilon, nu: those that a model is held to, in place of its own.

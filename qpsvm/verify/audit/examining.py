@@ -60,7 +60,7 @@ def _at_its_own_tol(fitted: Fitted, reference: Reference, steps: Sequence[Array]
     if tol != fitted.tol:
         note += f" In this problem's unit it is held to {tol:g}."
     if given.alpha is not None and not result.optimal:
-        error = abs(single_precision_error(given.problem, given.alpha)).max() / given.problem.unit
+        error = abs(single_precision_error(given.problem, given.alpha)).max() / given.unit
         # The extra tenth lets the sum be rounded to two digits.
         wider = float(f"{tol + 1.1 * min(SINGLE_PRECISION, error):.2g}")
         if excused := examine(given, replace(reference, tol=wider), steps):

@@ -1,5 +1,6 @@
 """The answers inside a fitted model, each with the problem that it was fitted to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -61,7 +62,7 @@ class Fitted:
         """Its tol in the problem's unit. No tol excuses more than NEAR where that is below 1."""
         if self.tol is None or not self.by_libsvm:
             return self.tol
-        return max(self.tol, min(float(f"{self.tol / self.given.problem.unit:.2g}"), NEAR))
+        return max(self.tol, min(float(f"{self.tol / self.given.unit:.2g}"), NEAR))
 
 
 def some_rows(data: Dataset, kernel: Kernel, rows: Array) -> Dataset:
@@ -82,18 +83,26 @@ def require_classes(classes: Any, data: Dataset) -> None:
 
 
 def one_against_one(
-    data: Dataset, kernel: Kernel, C: float, weights: Array, classes: Array, coef: Any, b: Array
+    data: Dataset,
+    kernel: Kernel,
+    C: float,
+    weights: Array,
+    classes: Array,
+    coef: Any,
+    b: Array,
+    statement: Callable[..., Problem] = classification,
 ) -> dict[str, Submission]:
     """The answer for each pair of `classes`, as LIBSVM orders them.
 
     `coef` has a row per row of the data and a column per pair. f > 0 means the first of a pair.
+    `statement` gives a pair's problem from C, which for a ν-SVM is ν.
     """
     coef, order, answers = sparse.csc_array(coef), data.classes.tolist(), {}
     for k, (first, second) in enumerate(combinations(np.asarray(classes).tolist(), 2)):
         rows = np.flatnonzero((data.y == first) | (data.y == second))
         negative, positive = sorted((first, second), key=order.index)
         part = replace(some_rows(data, kernel, rows), positive=positive)
-        problem: Problem = classification(part, None, kernel, C, weights[rows])
+        problem = statement(part, None, kernel, C, weights[rows])
         sign = 1 if first == positive else -1
         own = sign * dense(coef[:, [k]])[rows, 0]
         answers[f"{negative} vs {positive}"] = Submission.of(problem, coef=own, b=sign * b[k])

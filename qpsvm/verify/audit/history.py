@@ -103,7 +103,7 @@ def _infeasible(
         return "box", f"leaves the box: at row {number}, α = {alpha[row]:.8g} is {side}"
     miss = problem.E.T @ alpha - problem.c
     if abs(miss if first else problem.E.T @ (alpha - before)).max(initial=0) > leeway:
-        name = "Σαᵢyᵢ" if problem.shiftable else "Eᵀα − c"
+        name = "Σαᵢyᵢ" if problem.shiftable and len(problem.c) == 1 else "Eᵀα − c"
         return "equality", f"breaks the equality: {name} = {max(miss, key=abs):.3g}"
     return None
 

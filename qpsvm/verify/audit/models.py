@@ -1,6 +1,7 @@
 """The answers inside an estimator in scikit-learn's style, or inside a Solution."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from qpsvm.kernels import RBF, Kernel, Polynomial, Sigmoid, as_kernel
 from qpsvm.model.model import pairwise
 from qpsvm.problem import Problem, classification
 from qpsvm.problem.base import unlabelled
+from qpsvm.problem.nu import nu_classification, nu_regression
 from qpsvm.problem.one_class import one_class
 from qpsvm.problem.regression import regression
 from qpsvm.problem.squared_slack import squared_slack
@@ -31,7 +33,7 @@ from qpsvm.verify.audit.model_files import read_model_file
 from qpsvm.verify.audit.wrong_w import with_constant
 
 _SAME = 1e-6  # the relative difference of a number from itself after a trip through float32
-_KERNEL_MACHINES = "SVC", "SVR", "OneClassSVM"
+_KERNEL_MACHINES = "NuSVC", "NuSVR", "SVC", "SVR", "OneClassSVM"
 _LINEAR_MACHINES = "LinearSVC", "SGDClassifier"
 
 
@@ -47,11 +49,9 @@ def read_model(model: Any, X: Any, y: Any, stated: Stated) -> list[Fitted]:
         return read_model(model[-1], _transformed(model, X), y, stated)
     name, bases = type(model).__name__, {base.__name__ for base in type(model).__mro__}
     kind = next((kind for kind in _KERNEL_MACHINES + _LINEAR_MACHINES if kind in bases), None)
-    if bases & {"NuSVC", "NuSVR"}:
-        raise InputError(f"qpsvm does not state the ν problem of {name}. Audit an SVC or an SVR.")
     if kind is None:
         raise InputError(
-            f"model is a {name}. Pass an {', '.join(_KERNEL_MACHINES + _LINEAR_MACHINES)} or a "
+            f"model is a {name}. Pass a {', '.join(_KERNEL_MACHINES + _LINEAR_MACHINES)} or a "
             "LIBSVM model file."
         )
     if not hasattr(model, "intercept_"):
@@ -76,7 +76,7 @@ def _transformed(pipeline: Any, X: Any) -> Any:
 
 def _from_solution(solution: Solution, X: Any, y: Any, stated: Stated) -> Fitted:
     p, tol = solution.problem, solution.certificate.tol
-    if p.model:
+    if p.model or not p.has_one_intercept:
         raise InputError(
             "This solution is not the usual classifier's. Pass its formulation in place of X."
         )
@@ -157,24 +157,33 @@ def _from_kernel_machine(model: Any, kind: str, X: Any, y: Any, stated: Stated) 
     support, coef, b = _support(model, data, kept), dense(model.dual_coef_), model.intercept_
     data, weights = some_rows(data, kernel, kept), weights[kept]
     problem: Problem
-    if kind == "SVC":
-        stated.refuse_idle("a classifier", "C")
+    nu = getattr(model, "nu", 0.5) if stated.nu is None else stated.nu
+    by_libsvm, unfinished = not hasattr(model, "kernel_"), bool(getattr(model, "fit_status_", 0))
+    if kind in ("SVC", "NuSVC"):
+        stated.refuse_idle(*(("a classifier", "C") if kind == "SVC" else ("a NuSVC", "nu")))
         require_classes(model.classes_, data)
         side = -1 if len(model.classes_) == 2 else 1  # of two classes, f > 0 means the second
         coef = on_rows(pairwise(side * coef, model.n_support_), support, len(kept))
-        weights = weights * _class_weights(model, data, weights)
-        C = stated.C or model.C
-        answers = one_against_one(data, kernel, C, weights, model.classes_, coef, side * b)
+        statement: Callable[..., Problem] = nu_classification
+        price = nu
+        if kind == "SVC":  # a NuSVC ignores the weights of classes
+            statement, price = classification, stated.C or model.C
+            weights = weights * _class_weights(model, data, weights)
+        answers = one_against_one(
+            data, kernel, price, weights, model.classes_, coef, side * b, statement
+        )
     else:
         if kind == "SVR":
             stated.refuse_idle("regression", "C", "epsilon")
             epsilon = model.epsilon if stated.epsilon is None else stated.epsilon
             problem = regression(data, None, kernel, stated.C or model.C, epsilon, weights)
+        elif kind == "NuSVR":
+            stated.refuse_idle("a NuSVR", "C", "nu")
+            problem = nu_regression(data, None, kernel, stated.C or model.C, nu, weights)
         else:
             stated.refuse_idle("one class", "nu")
-            problem = one_class(data, kernel, model.nu if stated.nu is None else stated.nu, weights)
+            problem = one_class(data, kernel, nu, weights)
         answers = {"": Submission.of(problem, support=support, coef=coef, b=b)}
-    by_libsvm, unfinished = not hasattr(model, "kernel_"), bool(getattr(model, "fit_status_", 0))
     return [
         Fitted(given, model.tol, name, by_libsvm, unfinished) for name, given in answers.items()
     ]

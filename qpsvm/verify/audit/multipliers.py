@@ -8,7 +8,7 @@ from qpsvm.arrays import Array
 from qpsvm.check.certificate import Candidate, certify
 from qpsvm.problem import Problem
 from qpsvm.qp import Gram
-from qpsvm.solving.judging import best_offset
+from qpsvm.solving.offsets import best_offset
 from qpsvm.verify.audit.hypotheses import AT_BOUND, STATED, Hypothesis, distinct
 
 LEVEL_ROWS = 6  # this many α at their upper bound are as much evidence as one free α

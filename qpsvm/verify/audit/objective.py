@@ -7,7 +7,8 @@ from qpsvm.arrays import EPS, Array
 from qpsvm.check.certificate import Candidate
 from qpsvm.qp.residuals import Residual
 from qpsvm.solution import Solution
-from qpsvm.solving.judging import literal_w, placed
+from qpsvm.solving.judging import literal_w
+from qpsvm.solving.offsets import placed
 from qpsvm.solving.submission import Submission
 
 

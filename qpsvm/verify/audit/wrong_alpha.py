@@ -64,7 +64,7 @@ def other_problems(answer: Candidate) -> Iterator[Hypothesis]:
         sentence = f"α is scaled to the sum 1. Multiply α and b by νn = {p.c[0]:g}, as in LIBSVM."
         found = optimum_of("scaled", larger, sentence)
         yield replace(found, numbers=DESCRIPTION, scale=1 / p.c[0])
-    if not p.shiftable:
+    if not (p.shiftable and p.has_one_intercept):
         return
     without_b = alpha_under(p.without_intercept(), alpha)
     yield optimum_of(

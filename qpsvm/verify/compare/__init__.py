@@ -1,6 +1,7 @@
 """Every formulation through every backend, and what the runs prove together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def compare(
     kernel: KernelLike = None,
     C: float = 1.0,
     weights: ArrayLike | None = None,
+    intercept: bool = True,
     backends: Iterable[str | Backend] = registry.BUILT_IN,
     tol: float = Options.tol,
     time_limit: float = 30.0,
@@ -45,6 +47,7 @@ def compare(
     X, y: the data, or a Dataset. X may also be a list of formulations of one problem. With more
         than two classes every pair is compared, and the result is a PairwiseComparison.
     C: the price of slack; `math.inf` is the hard margin.
+    intercept: False fixes b at 0, for the SVM through the origin.
     time_limit, memory_limit: seconds and GB for each run. A run that needs more is skipped.
     exact: also prove the optimum in rational or ball arithmetic.
     chunk_size: as in `solve`.
@@ -56,9 +59,9 @@ def compare(
     if isinstance(X, Formulation):
         X = [X]
     if isinstance(X, list | tuple) and X and isinstance(X[0], Formulation):
-        if not (y is None and kernel is None and weights is None and C == 1):
+        if not (y is None and kernel is None and weights is None and C == 1 and intercept):
             raise InputError(
-                "Formulations hold their own y, kernel, C and weights. Leave them out."
+                "Formulations hold their own y, kernel, C, weights and intercept. Leave them out."
             )
         _require_one_problem(X)
         return run_all(X, chosen, options, exact)
@@ -69,9 +72,11 @@ def compare(
 
     data, kernel = prepare(X, y, kernel)
     if len(data.classes) <= 2:
-        return four_ways(classification(data, None, kernel, C, weights))
+        return four_ways(classification(data, None, kernel, C, weights, intercept))
     pairs = {}
-    for pair, problem in class_pairs(data, kernel, C, weights):
+    for pair, problem in class_pairs(
+        data, kernel, C, weights, partial(classification, intercept=intercept)
+    ):
         pairs[pair] = four_ways(problem)
         log.info(f"Classes {listed(pair)}: {pairs[pair].verdict}.", extra=RESULT)
     return PairwiseComparison(data, pairs)
@@ -89,7 +94,11 @@ def _require_one_problem(formulations: Sequence[Formulation]) -> None:
 
 
 def class_pairs(
-    data: Dataset, kernel: Kernel, C: float, weights: ArrayLike | None = None
+    data: Dataset,
+    kernel: Kernel,
+    C: float,
+    weights: ArrayLike | None = None,
+    statement: Callable[..., Problem] = classification,
 ) -> Iterator[tuple[tuple[Any, Any], Problem]]:
     """Each pair of classes with its problem, if they are few enough to show."""
     if len(data.classes) > _MOST_CLASSES:
@@ -97,7 +106,8 @@ def class_pairs(
             f"There are {len(data.classes):,} classes, and compare takes {_MOST_CLASSES}. Check "
             "the label column, or keep a few `classes`."
         )
-    pairs = Pairs(data, kernel, C, None if weights is None else prices(1, weights, len(data.y)))
+    weights = None if weights is None else prices(1, weights, len(data.y))
+    pairs = Pairs(data, kernel, C, weights, statement=statement)
     for p, names in enumerate(pairs.names):
         log.info("Classes %s and %s", *names)
         yield names, pairs.problem(p)

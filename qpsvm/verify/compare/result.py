@@ -197,6 +197,7 @@ class Comparison(Printable):
         return json_ready(
             _summary(self, self.problem.data)
             | {name: solution and getattr(solution, name) for name in ("objective", "b_interval")}
+            | (solution.found() if solution else {})
             | {
                 "w": solution.w if solution and linear else None,
                 "alpha_unique": optima and optima.unique,
@@ -252,7 +253,7 @@ def _same(one: Solution, other: Solution, unique: bool) -> bool:
     return (
         np.array_equal(one.support, other.support)
         and (unique or np.allclose(one.alpha, other.alpha, 0, size))
-        and np.allclose(*offsets, SAME_POINT, SAME_POINT * one.problem.unit)
+        and np.allclose(*offsets, SAME_POINT, SAME_POINT * one.answer.unit)
     )
 
 

@@ -8,6 +8,7 @@ from qpsvm.arrays import dense
 from qpsvm.errors import InputError
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import NuClassification, NuRegression
 from qpsvm.problem.one_class import OneClass
 from qpsvm.problem.ranking import Ranking
 from qpsvm.problem.regression import Regression
@@ -18,6 +19,8 @@ _MODELS: dict[type[Problem], str] = {
     Problem: "svc",
     SquaredSlack: "squared-slack",
     Regression: "svr",
+    NuClassification: "nu-svc",
+    NuRegression: "nu-svr",
     OneClass: "one-class",
     Ranking: "ranking",
     WestonWatkins: "weston-watkins",
@@ -39,12 +42,18 @@ def arguments(problem: Problem) -> dict[str, Any]:
     if not isinstance(kernel, VectorKernel):
         raise InputError(f"grade cannot pass on the kernel {kernel}. Use `audit` for these data.")
     prices = p.price if isinstance(p, SquaredSlack) else p.C
-    if (prices != prices[0]).any() or (isinstance(p, OneClass) and prices[0] != 1):
+    if (prices != prices[0]).any() or (
+        isinstance(p, OneClass | NuClassification) and prices[0] != 1
+    ):
         raise InputError("grade passes one C for all rows. Use `audit` for data with weights.")
     C = float(prices[0])
     own: dict[str, Any]
     if isinstance(p, Regression):
         own = {"y": data.y.astype(float), "C": C, "epsilon": p.epsilon}
+    elif isinstance(p, NuRegression):
+        own = {"y": data.y.astype(float), "C": C, "nu": p.nu}
+    elif isinstance(p, NuClassification):
+        own = {"y": np.array(p.sign), "nu": p.nu}
     elif isinstance(p, OneClass):
         own = {"y": np.ones(len(data.y)), "nu": p.nu}
     elif isinstance(p, Ranking):

@@ -97,7 +97,7 @@ def parameters(solver: Callable[..., Any], offered: set[str]) -> dict[str, str]:
     needed = {"nu"} if "nu" in offered else offered & {"y", "epsilon"}
     taken = {"y" if name == "pairs" else name for name in filled.values()}
     if needed - taken or not {"X", "K"} & taken:
-        own = "nu" if "nu" in offered else "y, C, epsilon" if "epsilon" in offered else "y, C"
+        own = ", ".join(name for name in ("y", "C", "epsilon", "nu") if name in offered)
         raise InputError(f"The solver must take the problem. Write it as fit(X, {own}, kernel).")
     return filled
 

@@ -10,6 +10,7 @@ from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.kernels.vector import VectorKernel
 from qpsvm.problem import Problem, classification
+from qpsvm.problem.nu import Nu
 from qpsvm.problem.one_class import OneClass, one_class
 from qpsvm.problem.regression import Regression, regression
 from qpsvm.problem.squared_slack import SquaredSlack, squared_slack
@@ -36,7 +37,7 @@ def smallest_failure(
 
 def _restated(p: Problem, X: Array, y: Array) -> Problem | None:
     """The same model of other data; None if they do not suit it, or we cannot state it anew."""
-    if (p.C[0] != p.C).any() or len(y) < 2:
+    if (p.C[0] != p.C).any() or len(y) < 2 or isinstance(p, Nu):
         return None
     problem: Problem
     if isinstance(p, Regression):

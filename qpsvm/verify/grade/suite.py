@@ -13,6 +13,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation
 from qpsvm.formulations.family import FAMILY
 from qpsvm.problem import Problem, classification
+from qpsvm.problem.nu import Nu, nu_classification, nu_regression
 from qpsvm.problem.one_class import one_class
 from qpsvm.problem.ranking import ranking
 from qpsvm.problem.regression import regression
@@ -99,6 +100,12 @@ def _restated(case: Case, model: str) -> Problem:
             return squared_slack(X, y, kernel, C)
         case "svr":  # ε and ν differ from the usual defaults, so that ignoring them shows
             return regression(X, y + (row % 5 - 2) / 4, kernel, C, epsilon=0.25)
+        case "nu-svc":  # near the largest feasible ν, where the reduced hulls lie apart
+            return nu_classification(
+                X, y, kernel, round(1.7 * min(np.mean(y > 0), np.mean(y < 0)), 3)
+            )
+        case "nu-svr":
+            return nu_regression(X, y + (row % 5 - 2) / 4, kernel, C, nu=0.35)
         case "one-class":
             return one_class(X, kernel, nu=0.3 if len(y) % 2 else 0.25)
         case "ranking":
@@ -110,7 +117,7 @@ def _restated(case: Case, model: str) -> Problem:
 
 def _plain(problem: Problem) -> Problem:
     """The problem with b fixed at 0."""
-    if problem.task not in ("binary", "regression"):
+    if problem.task not in ("binary", "regression") or isinstance(problem, Nu):
         raise InputError("Only the models svc, squared-slack and svr can go without an intercept.")
     return problem.without_intercept() if len(problem.c) else problem
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 
 import qpsvm
 from qpsvm import datasets
@@ -230,7 +230,6 @@ def test_a_libsvm_file_is_held_to_the_stated_C_and_to_its_data(tmp_path):
         (lambda: SVC(), "not fitted"),
         (lambda: LinearSVR(), "LinearSVR"),
         (lambda: SGDClassifier(loss="log_loss").fit(X, y), "loss log_loss"),
-        (lambda: NuSVC().fit(X, y), "NuSVC"),
         (lambda: SVC().fit(X, np.arange(len(y)) % 3), "classes are 0, 1, 2"),
         (lambda: SVC().fit(X, y == y[0]), "classes are"),
         (lambda: SVC().fit(X[1:], y[1:]), "training data"),
