@@ -79,7 +79,8 @@ class ModelOptions:
         given |= {"hard": self.hard or None, "no_intercept": self.no_intercept or None}
         given = {k: v for k, v in given.items() if v is not None}
         if idle := sorted(given.keys() - self.member.options):
-            takers = " or ".join(name for name in FAMILY if idle[0] in FAMILY[name].options)
+            *others, last = (name for name in FAMILY if idle[0] in FAMILY[name].options)
+            takers = f"{', '.join(others)} or {last}" if others else last
             raise InputError(
                 f"--{idle[0].replace('_', '-')} does nothing for the model {self.model}. Leave it "
                 f"out, or pass --model {takers}."

@@ -193,7 +193,7 @@ def _reduced_hulls(solution: Solution, ax: Axes | None) -> Axes:
 def _hulls(plane: Plane, solution: Solution, cap: float, words: str, ax: Axes | None) -> Axes:
     sketch, margin = Sketch(ax, len(plane.xy)), Margin(solution)
     margin.tinted = False
-    margin.draw_points(sketch, margin.draw_background(sketch))
+    margin.draw_points(sketch, margin.draw_background(sketch)._replace(feet=None))
     ends = draw_hulls(sketch, plane.xy, plane.data.signs > 0, solution.alpha, cap)
     apart = 2 * solution.answer.squared_norm**0.5 / solution.alpha.sum()
     diamonds: Any = {"marker": "D", "ms": 0.45 * sketch.em, "zorder": 5}

@@ -284,7 +284,7 @@ def prices(C: Any, weights: ArrayLike | None, n: int) -> Array:
 
 
 def checked_share(nu: Any) -> float:
-    if not (isinstance(nu, Real) and 0 < nu <= 1):
+    if not (isinstance(nu, Real) and 0 < float(nu) <= 1):
         raise InputError(f"ν (nu) is {nu}. It is a share of the points: pass a number in (0, 1].")
     return float(nu)
 

@@ -22,7 +22,7 @@ from qpsvm.kernels import KernelLike
 from qpsvm.problem.base import Problem, checked_share, classification, typed_sum
 from qpsvm.problem.regression import Regression, regression
 
-NO_MARGIN = "Here ρ = 0: the reduced hulls of the classes meet, so w = 0. Raise ν."
+NO_MARGIN = "ρ and w are 0 to within rounding: the reduced hulls are not apart. Raise ν."
 _SAMPLE = 64  # rows, for the size of a margin
 
 
@@ -35,7 +35,8 @@ class Nu(Problem, ABC):
     def typed(self, name: str, read: Callable[[Any], Any]) -> Any:
         if name != "c":
             return super().typed(name, read)
-        return read([0, self.nu]) * read(self.C[: len(self.data.y)]).sum()
+        sums = (read(self.C[rows]).sum() for rows in _counted(self))
+        return read([0, 1]) * _total(read([self.nu])[0], *sums)
 
     def centring(self, can_rise: Array, can_fall: Array, gradient: Array) -> Array:
         def middle(side: Array) -> Any:
@@ -43,15 +44,14 @@ class Nu(Problem, ABC):
             return np.mean([*np.sort(lows)[-1:], *np.sort(highs)[:1]])
 
         plus, minus = middle(self.sign > 0), middle(self.sign < 0)
-        return np.array([plus - minus, plus + minus]) / 2
+        return np.array([(plus - minus) / 2, (plus + minus) / 2])
 
     @abstractmethod
     def fixed(self, last: float) -> Problem:
         """The problem with C, or with ε, that has the same optimum as this last intercept."""
 
-    def _usual_parts(self) -> dict[str, Any]:
-        parts = {field.name: getattr(self, field.name) for field in fields(Problem)}
-        return parts | {"E": self.E[:, :1], "c": self.c[:1]}
+    def _usual_parts(self, **changes: Any) -> dict[str, Any]:
+        return _parts(self, E=self.E[:, :1], c=self.c[:1], **changes)
 
 
 class NuClassification(Nu):
@@ -60,8 +60,8 @@ class NuClassification(Nu):
     seeks_margin = True
 
     def fixed(self, last: float) -> Problem:
-        parts = {"C": frozen(self.C / -last), "target": frozen(self.target + 1), "unit": 1.0}
-        return Problem(**self._usual_parts() | parts | {"model": ""})
+        C, target = frozen(self.C / -last), frozen(self.target + 1)
+        return Problem(**self._usual_parts(C=C, target=target, unit=1.0, model=""))
 
 
 class NuRegression(Nu):
@@ -70,25 +70,39 @@ class NuRegression(Nu):
     def fixed(self, last: float) -> Problem:
         epsilon = max(last, 0.0)
         model = f"regression, C = {self.C.min():g}, ε = {epsilon:g}"
-        parts = {"target": frozen(self.target - epsilon), "model": model}
-        return Regression(**self._usual_parts() | parts, epsilon=epsilon)
+        parts = self._usual_parts(target=frozen(self.target - epsilon), model=model)
+        return Regression(**parts, epsilon=epsilon)
 
 
-def _with_nu(usual: Problem, nu: float) -> dict[str, Any]:
+def _parts(problem: Problem, **changes: Any) -> dict[str, Any]:
+    """The fields that every kind of problem has, to state one of another kind."""
+    return {field.name: getattr(problem, field.name) for field in fields(Problem)} | changes
+
+
+def _counted(problem: Problem) -> tuple[Any, ...]:
+    """The constraints whose C sum to n, and those of each side."""
+    return slice(len(problem.data.y)), problem.sign > 0, problem.sign < 0
+
+
+def _total(nu: Any, n: Any, plus: Any, minus: Any) -> Any:
+    """Σα = νn, in exact numbers. The largest feasible ν is seldom a decimal, so near is enough."""
+    limit = 2 * min(plus, minus)
+    return limit if float(nu * n / limit) >= 1 - 8 * EPS else nu * n
+
+
+def _with_nu(usual: Problem, nu: float, **changes: Any) -> dict[str, Any]:
     """The fields of a ν problem, from those of the problem without ν."""
-    total = Fraction(repr(nu)) * typed_sum(usual.C[: len(usual.data.y)])
-    return {field.name: getattr(usual, field.name) for field in fields(Problem)} | {
-        "E": frozen(np.column_stack([usual.sign, np.ones(len(usual.sign))])),
-        "c": frozen([0, float(total)]),
-        "nu": nu,
-    }
+    total = _total(Fraction(repr(nu)), *(typed_sum(usual.C[rows]) for rows in _counted(usual)))
+    E = frozen(np.column_stack([usual.sign, np.ones(len(usual.sign))]))
+    return _parts(usual, E=E, c=frozen([0, float(total)]), nu=nu, **changes)
 
 
 def nu_classification(
     X: Data, y: Labels, kernel: KernelLike, nu: float, weights: ArrayLike | None = None
 ) -> NuClassification:
     usual = classification(X, y, kernel, 1.0, weights)
-    problem = NuClassification(**_with_nu(usual, nu := _feasible(usual, nu)))
+    sizes = np.bincount(usual.sign > 0, usual.C)
+    problem = NuClassification(**_with_nu(usual, require_feasible(nu, sizes, usual.data.classes)))
     unit = min(np.median(problem.C), problem.c[1] / 2) * _spread(usual)
     return replace(problem, target=frozen(0 * usual.target), unit=unit, model=f"ν = {nu:g}")
 
@@ -104,16 +118,7 @@ def require_feasible(nu: Any, sizes: Array, names: Array) -> float:
             f"{listed(names[[small]])} is too small beside {listed(names[[large]])}. The largest "
             f"feasible ν is {shown:g}."
         )
-    return nu
-
-
-def _feasible(usual: Problem, nu: Any) -> float:
-    """ν, or the float below it where it is the largest feasible one, rounded up."""
-    sizes = [typed_sum(usual.C[usual.sign == side]) for side in (-1, 1)]
-    share = require_feasible(nu, np.array(sizes, float), usual.data.classes)
-    while Fraction(repr(share)) > 2 * min(sizes) / sum(sizes):
-        share = math.nextafter(share, 0)
-    return share
+    return float(nu)
 
 
 def _spread(usual: Problem) -> float:
@@ -127,5 +132,5 @@ def _spread(usual: Problem) -> float:
 def nu_regression(
     X: Data, y: Labels, kernel: KernelLike, C: float, nu: float, weights: ArrayLike | None = None
 ) -> NuRegression:
-    parts = _with_nu(regression(X, y, kernel, C, 0, weights), nu := checked_share(nu))
-    return NuRegression(**parts | {"model": f"regression, C = {C:g}, ν = {nu:g}"})
+    usual, nu = regression(X, y, kernel, C, 0, weights), checked_share(nu)
+    return NuRegression(**_with_nu(usual, nu, model=f"regression, C = {C:g}, ν = {nu:g}"))

@@ -106,11 +106,16 @@ class Solution(Printable):
         problem, answer, rho = self.problem, self.answer, self.rho
         if not (isinstance(problem, Nu) and rho):
             return None
+        alpha, last = self.alpha / rho, float(answer.offset[1])
+        if abs(answer.scores).max() <= answer.noise and not self.slack.any():
+            # The tube holds every point, so α = 0. Beside an objective of 0, it must do so exactly.
+            alpha, last = 0 * alpha, last + answer.noise - min(0, answer.gradient.min())
         w = None if answer.w is None else answer.w / rho
-        parts = self.alpha / rho, answer.offset[:1] / rho, w
-        usual = Candidate.of(problem.fixed(float(answer.offset[1])), *parts)
-        certificate = certify(usual, self.certificate.tol)
-        return Solution(usual, certificate, self.run, proven_convex=self.proven_convex)
+        usual = Candidate.of(problem.fixed(last), alpha, answer.offset[:1] / rho, w)
+        certificate, run = certify(usual, self.certificate.tol), self.run
+        if self.optimal and not certificate.optimal:
+            run = run.inaccurate(None, "ρ is so small that rounding hides the KKT conditions")
+        return Solution(usual, certificate, run, proven_convex=self.proven_convex)
 
     @property
     def objective(self) -> float:

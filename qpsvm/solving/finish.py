@@ -88,7 +88,11 @@ def crossover(raw: Candidate, tol: float, deadline: float) -> Candidate:
         known = result.x, result.gradient + problem.target - problem.E @ result.nu
         again = descend(dual, guess, accuracy, most, deadline, result.nu, known)
         result = again if again.converged else result
-    return Candidate.of(problem, result.x, result.nu, result.image).centred_offset()
+    answer = Candidate.of(problem, result.x, result.nu, result.image).centred_offset()
+    if problem.seeks_margin and answer.flat:  # beside an objective of 0, any noise is a large gap
+        w = None if answer.w is None else 0 * answer.w
+        return Candidate(problem, answer.alpha, 0 * answer.offset, w, 0 * answer.scores)
+    return answer
 
 
 def _partition_guess(raw: Candidate) -> Array:

@@ -16,7 +16,7 @@ def best_offset(answer: Candidate, moving: slice = slice(None)) -> Array:
     E, (off_zero, off_C) = answer.problem.E[:, moving], answer.off_bounds(exact_zeros=False)
     offset = np.array(answer.offset)
     if not np.isfinite(answer.gradient).all():  # the margins overflowed
-        return offset * np.nan
+        return np.full(len(offset), np.nan)
     if E.shape[1] != 1:
         offset[moving] += _best_move(E, answer.gradient, off_zero, off_C)
         return offset

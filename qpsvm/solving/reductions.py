@@ -91,10 +91,12 @@ class StoredGram(Representation):
 class Rescaling:
     """K → s²K and C → C/s², which turns α into α/s² and w into w/s.
 
-    s is a power of two, so the way back is exact.
+    A ν-SVM's margins have no scale of their own. They, α and w are first divided by `unit`.
+    Both numbers are powers of two, so the way back is exact.
     """
 
     s: float = 1.0
+    unit: float = 1.0
 
     @classmethod
     def towards(cls, typical: float) -> "Rescaling":
@@ -106,7 +108,9 @@ class Rescaling:
         linear = problem.kernel.is_linear
         diagonal = squared_norms(problem.X) if linear else problem.X.diagonal()
         curvature = diagonal.mean() + problem.softness.mean()
-        return cls.for_sizes(curvature, problem.C.max(), problem.unit)
+        unit = cls.towards(problem.unit).s ** 2 if problem.seeks_margin else 1.0
+        found = cls.for_sizes(curvature, problem.C.max() / unit, problem.unit / unit)
+        return replace(found, unit=unit)
 
     @classmethod
     def for_sizes(cls, curvature: float, C: float, unit: float) -> "Rescaling":
@@ -118,19 +122,26 @@ class Rescaling:
 
     def others(self, C: float) -> list["Rescaling"]:
         """What to try where a solver has fallen short: this scale again, and then others."""
-        sizes = C, 1e4 * self.s**2, 1e-4 * self.s**2, 1e8 * self.s**2
-        return [self, *(self.towards(size) for size in sizes if np.isfinite(size))]
+        sizes = C / self.unit, 1e4 * self.s**2, 1e-4 * self.s**2, 1e8 * self.s**2
+        found = (self.towards(size) for size in sizes if np.isfinite(size))
+        return [self, *(replace(other, unit=self.unit) for other in found)]
+
+    @property
+    def alpha(self) -> float:
+        """The α of the problem for an α of 1 in the rescaled one."""
+        return self.s**2 * self.unit
 
     def apply(self, problem: Problem) -> Problem:
-        if (s := self.s) == 1:
+        if (s := self.s) == 1 == self.unit:
             return problem
         X = problem.X * (s if problem.kernel.is_linear else s**2)
-        C, c, softness = problem.C / s**2, problem.c / s**2, problem.softness * s**2
-        return replace(problem, X=X, C=C, c=c, softness=softness)
+        C, c, softness = problem.C / self.alpha, problem.c / self.alpha, problem.softness * s**2
+        return replace(problem, X=X, C=C, c=c, softness=softness, unit=problem.unit / self.unit)
 
     def invert(self, readout: Readout) -> Readout:
         alpha, b, w = readout
-        return alpha * self.s**2, b, None if w is None else w * self.s
+        w = None if w is None else w * self.s * self.unit
+        return alpha * self.alpha, np.multiply(b, self.unit), w
 
 
 class Chain:

@@ -97,13 +97,15 @@ class Reply:
         assert self._readout
         alpha, _, w = self._readout
         keeps_w = w is not None and self.chain.original.explicit
-        certificate = as_returned(self._point().answer, keeps_w, tol, optimum).certificate
+        reading = as_returned(self._point().answer, keeps_w, tol, optimum)
+        certificate = reading.certificate
         if w is None or keeps_w:
             return certificate
         # This w is in the coordinates of a Gram matrix's factor, so only that can check it.
         reduced = self.chain.reduced
         F = reduced.X[reduced.index]
-        drift = abs(F @ (w - F.T @ (reduced.sign * alpha))) / self._point().answer.unit
+        drift = abs(F @ (w - F.T @ (reduced.sign * alpha)))
+        drift *= self.chain.rescaling.unit / reading.answer.unit
         stationarity = max(certificate.stationarity, worst("stationarity", drift, tol), key=float)
         return replace(certificate, stationarity=replace(stationarity, row=None))
 

@@ -115,8 +115,8 @@ class _Requests:
 def _settings(chain: Chain, qp: QP, backend: Backend, options: Options) -> Settings:
     problem, start = chain.original, None
     if options.start is not None and backend.warm_starts and "w" not in qp.variables:
-        start = options.start / chain.rescaling.s**2
-    tol = min(options.tol, OWN, problem.loosest_tol) * problem.unit
+        start = options.start / chain.rescaling.alpha
+    tol = min(options.tol, OWN, problem.loosest_tol) * chain.reduced.unit
     steps = options.max_iterations if backend.exact_zeros else None
     relative = min(options.tol, OWN) if problem.seeks_margin else None
     return Settings(tol, options.time_limit, steps, start, relative_tol=relative)

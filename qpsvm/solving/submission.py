@@ -81,7 +81,8 @@ def _completed(p: Nu, alpha: Array, b: Any, w: Array | None, signed: bool) -> tu
     """
     b = None if b is None else _real(b, "b", "a number").ravel()
     if p.seeks_margin and 0 < (scale := p.c[1] / alpha.sum()) < np.inf:
-        alpha, b, w = (None if part is None else scale * part for part in (alpha, b, w))
+        alpha = scale * alpha
+        b, w = (None if part is None else scale * part for part in (b, w))
     if not np.isfinite(alpha).all():
         return alpha, None, w
     answer = Candidate.of(p, alpha, [0, 0])

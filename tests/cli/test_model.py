@@ -45,7 +45,7 @@ def test_ranking_takes_an_ordinal_label_within_groups(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--nu 0.2", "--model one-class"),
+        ("--nu 0.2", "or one-class"),
         ("--model svr --hard", "--hard does nothing"),
         ("--model one-class -C 2", "--C does nothing"),
         ("--model one-class --nu 0", "(0, 1]"),

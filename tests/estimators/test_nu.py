@@ -35,7 +35,10 @@ def test_scikit_learns_checks():
 )
 def test_nu_svc_decides_as_scikit_learns(n, k, kernel, layout):
     X, y = classes(n, k)
-    weights, options = 1.0 + np.arange(n) % 3, {"nu": 0.7531, "decision_function_shape": "ovo"}
+    weights, options = (
+        1.0 + np.arange(n) % 3,
+        {"nu": 0.7531, "gamma": 0.1, "decision_function_shape": "ovo"},
+    )
     ours = qpsvm.NuSVC(kernel=kernel, **options).fit(layout(X), y, weights)
     theirs = svm.NuSVC(kernel=kernel, tol=1e-6, **options).fit(X, y, weights)
     f = theirs.decision_function(X)
@@ -45,7 +48,7 @@ def test_nu_svc_decides_as_scikit_learns(n, k, kernel, layout):
     assert all(c.optimal for c in np.atleast_1d(ours.certificate_))
     assert qpsvm.audit(X, y, model=ours, weights=weights).optimal
     if k == 2:
-        usual = qpsvm.SVC(kernel=kernel, C=ours.equivalent_C_[0]).fit(X, y, weights)
+        usual = qpsvm.SVC(kernel=kernel, gamma=0.1, C=ours.equivalent_C_[0]).fit(X, y, weights)
         assert usual.decision_function(X) == pytest.approx(f, abs=1e-2, rel=1e-2)
 
 
@@ -82,7 +85,9 @@ def test_audit_passes_scikit_learns_nu_svc_and_no_other_nu(k):
     X, y = classes(150, k)
     model = svm.NuSVC(nu=0.5).fit(X, y)
     assert qpsvm.audit(X, y, model=model).optimal
-    assert qpsvm.audit(X, y, model=model, nu=0.49).wrong
+    other = qpsvm.audit(X, y, model=model, nu=0.49)
+    assert other.wrong
+    assert "optimum for ν = 0.5." in other.causes[0].sentence
     model.intercept_ = model.intercept_ + 0.05
     assert qpsvm.audit(X, y, model=model).wrong
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from qpsvm.solving.judging import _lowest_crossing
+from qpsvm.solving.offsets import _lowest_crossing
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -169,6 +169,13 @@ def _slope(answer: Candidate, term: Array) -> float:
 def _other_C(answer: Candidate) -> Iterator[Hypothesis]:
     """The bound is the largest α: of all rows, in proportion to the stated C, or of each class."""
     p, alpha = answer.problem, answer.alpha
+    if p.seeks_margin:  # α was scaled to the stated Σα, so another ν shows as another bound
+        top = (alpha / p.C).max()
+        if another(top) and (alpha >= (1 - 1e-6) * top * p.C).sum() > 2:
+            nu = p.c[1] / p.C.sum() / top
+            sentence = f"ν is another: α is the optimum for ν = {nu:.4g}."
+            yield optimum_of("other-nu", moved(answer, p.with_C(top * p.C)), sentence, STATED, 1)
+        return
     for why, C in _usual_C(p):
         if another(C / p.C) and (alpha > 0.99 * C).any():
             sentence = f"C is another: α is the optimum when C is {why}."
