@@ -107,14 +107,15 @@ class Solution(Printable):
         if not (isinstance(problem, Nu) and rho):
             return None
         alpha, last = self.alpha / rho, float(answer.offset[1])
+        w = None if answer.w is None else answer.w / rho
         if abs(answer.scores).max() <= answer.noise and not self.slack.any():
             # The tube holds every point, so α = 0. Beside an objective of 0, it must do so exactly.
-            alpha, last = 0 * alpha, last + answer.noise - min(0, answer.gradient.min())
-        w = None if answer.w is None else answer.w / rho
+            alpha, w = 0 * alpha, None
+            last += 2 * answer.noise - min(0, answer.gradient.min())
         usual = Candidate.of(problem.fixed(last), alpha, answer.offset[:1] / rho, w)
         certificate, run = certify(usual, self.certificate.tol), self.run
         if self.optimal and not certificate.optimal:
-            run = run.inaccurate(None, "ρ is so small that rounding hides the KKT conditions")
+            run = run.inaccurate(None, "it was found for ν, and rounding spoils it as an answer here")
         return Solution(usual, certificate, run, proven_convex=self.proven_convex)
 
     @property
