@@ -1,4 +1,4 @@
-"""The fixture that opens pages in the system's Chromium."""
+"""The fixtures that open pages in the system's Chromium and Firefox."""
 
 import shutil
 
@@ -43,3 +43,21 @@ def visit(chromium):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Firefox under Mozilla's own driver. Playwright can drive only a build of its own."""
+    driver = pytest.importorskip("marionette_driver.marionette", reason="needs marionette_driver")
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    if path is None:
+        pytest.skip("this test needs firefox on PATH")
+    log = str(tmp_path_factory.mktemp("firefox") / "gecko.log")
+    browser = driver.Marionette(bin=path, headless=True, port=0, gecko_log=log)
+    try:
+        browser.start_session()
+        browser.set_window_rect(width=1400, height=900)
+        yield browser
+    finally:
+        browser.cleanup()
+        browser.instance.close(clean=True)
