@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import qpsvm
-from benchmarks import agreement, classes, estimators, features, linear, page, solvers
+from benchmarks import agreement, classes, estimators, features, linear, page, parametric, solvers
 from benchmarks.data import generated
 from qpsvm.kernels.threads import cores
 
@@ -25,6 +25,7 @@ SECTIONS = {
         *(agreement.agreement, linear.liblinear, classes.classes, classes.tune),
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
         features.features,
+        *(parametric.path, parametric.leave_one_out),
     ]
 }
 

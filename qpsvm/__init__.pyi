@@ -51,6 +51,8 @@ from .kernels.graphs import WeisfeilerLehman as WeisfeilerLehman
 from .kernels.normalized import Normalized as Normalized
 from .kernels.strings import Spectrum as Spectrum
 from .model import Model as Model
+from .parametric.leave_one_out import leave_one_out as leave_one_out
+from .parametric.path import path as path
 from .plots import plot_margin as plot_margin
 from .problem import Problem as Problem
 from .qp import QP as QP

@@ -96,6 +96,16 @@ ON_THE_MARGIN = 1e-12  # a point this close to its margin is shown as on it, wit
 SAME_POINT = 1e-6
 AT_THE_CAP = 1e-12  # a hard margin's α this close to C, relatively, is C
 
+# The path and leave-one-out. A value is past its limit if by more than so many roundings of its
+# terms. Within the second factor of that, it is recomputed from the data before it is believed.
+PIVOT_NOISE, PIVOT_DOUBT = 8, 10_000
+SAME_BREAKPOINT = 100_000  # roundings of C, within which two changes are one
+# A stretch of the path is walked again in shorter strides if its margins drift by more than the
+# first. The path ends where rounding alone moves them by the second.
+PATH_DRIFT, PATH_ROUNDING = 1e-9, 1e-4
+# Without a proof, a certified refit does not say on which side a row with a smaller margin lies.
+CLOSE_CALL = 1e-6
+
 # Hulls that a search leaves farther apart than this are not worth an attempt at a witness.
 HULLS_APART = 1e-7
 # At a distance δ between the hulls, Σα = 4/δ². Below this, rounding moves each margin by over 1e-3.

@@ -20,6 +20,7 @@ _COMMANDS = {
     "Solve and verify": {
         "compare": "Solve in every formulation with every backend; give one verdict.",
         "solve": "Solve in one formulation with one backend, or solve a QP file.",
+        "path": "Follow the solution through every C, and list where it changes.",
         "audit": "Check somebody else's answer, and say why it is wrong.",
         "grade": "Run your own solver over a graded suite.",
     },

@@ -16,8 +16,8 @@ _QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this t
 # The library's keywords that the commands have as flags.
 _FLAGS = (
     "annotate|chunk_size|classes|decimal|drop_missing|encoding|exact|features|gap|gram|group|"
-    "header|ignore|kernel|label|memory_limit|positive|separator|sheet|show|skip_lines|standardize|"
-    "strict|support|time_limit|tol"
+    "header|ignore|kernel|label|leave_one_out|max_breakpoints|max_C|memory_limit|positive|"
+    "separator|sheet|show|skip_lines|standardize|strict|support|time_limit|tol"
 )
 
 

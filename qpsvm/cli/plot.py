@@ -24,6 +24,7 @@ Kind = Literal[
     "hulls",
     "lift",
     "alpha-path",
+    "leave-one-out",
     "agreement",
     "convergence",
     "smo",

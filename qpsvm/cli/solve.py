@@ -66,6 +66,7 @@ def solve(
     formulation: Form | None = None,
     backend: str = "auto",
     show_qp: bool = False,
+    leave_one_out: bool = False,
     points: Path | None = None,
     plot: Path | None = None,
     certificate: Path | None = None,
@@ -87,6 +88,8 @@ def solve(
         the fastest that suits.
     show_qp
         Print the QP's matrices first.
+    leave_one_out
+        Also say which rows are misclassified when left out, and what each does to the margin.
     points
         Write every point's α, slack, margin, distance and role to this CSV file.
     plot
@@ -103,13 +106,17 @@ def solve(
     check_outputs([source, data.label], plot, points)
     problem: Any
     if general := files.is_qp(source):
-        for_data = points or plot or certificate or formulation
+        for_data = points or plot or certificate or formulation or leave_one_out
         if for_data or (data, model) != (DataOptions(), ModelOptions()):
             raise InputError(f"{source} is a QP, not data. Leave out the data and model options.")
         problem = files.read_qp(source)
     else:
         problem = model.formulation(model.load(source, data), formulation)
         check_certifiable(certificate, [source, data.label], model, problem.problem.data)
+        if leave_one_out:
+            from qpsvm.parametric.classifier import require_classifier
+
+            require_classifier(problem.problem, "Leave-one-out")
     if show_qp:
         print(problem if general else problem.qp, end="\n\n", file=sys.stderr if json else None)
     try:
@@ -124,10 +131,14 @@ def solve(
             draw(error.witness, plot)
         save_certificate(error, certificate)
         raise
-    show(solution, json)
+    left_out = qpsvm.leave_one_out(solution) if leave_one_out and solution.optimal else None
+    if left_out and json:
+        show(solution.to_dict() | {"leave_one_out": left_out.to_dict()}, json)
+    else:
+        show(f"{solution}\n\n{left_out}" if left_out else solution, json)
     save_certificate(solution, certificate)
     if points:
-        columns = solution.columns()
+        columns = solution.columns() | (left_out.columns() if left_out else {})
         files.write_csv(points, list(columns), zip(*columns.values(), strict=True))
     if plot:
         draw(solution, plot)

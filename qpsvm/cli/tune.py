@@ -32,6 +32,7 @@ def tune(
     epsilon: Annotated[float | None, NUMBER, _MODEL] = None,
     folds: int = 5,
     seed: int = 0,
+    leave_one_out: bool = False,
     tol: float = 1e-3,
     time_limit: float = 600,
     jobs: Annotated[int, Parameter(allow_leading_hyphen=True)] = -1,
@@ -65,6 +66,8 @@ def tune(
         Into how many parts the rows are dealt.
     seed
         The seed of that deal.
+    leave_one_out
+        Score classes by leaving out each row in turn, in place of folds.
     tol
         The largest KKT violation of a fit, in margin units.
     time_limit
@@ -97,6 +100,7 @@ def tune(
         standardize=data.standardize,
         folds=folds,
         seed=seed,
+        leave_one_out=leave_one_out,
         tol=tol,
         time_limit=time_limit,
         jobs=jobs,

@@ -4,9 +4,10 @@ from .geometry import plot_separators as plot_separators
 from .lift import plot_lift as plot_lift
 from .output import new_figure as new_figure
 from .output import write as write
-from .parameters import plot_alpha_path as plot_alpha_path
 from .parameters import plot_heat_map as plot_heat_map
 from .parameters import plot_sweep as plot_sweep
+from .parametric import plot_alpha_path as plot_alpha_path
+from .parametric import plot_leave_one_out as plot_leave_one_out
 from .pictures import caption as caption
 from .pictures import plot_clusters as plot_clusters
 from .pictures import plot_margin as plot_margin

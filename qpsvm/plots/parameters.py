@@ -1,4 +1,4 @@
-"""What C and the kernel do: side by side, along a path, and in a cross-validation."""
+"""What C and the kernel do: side by side, and in a cross-validation."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
-from qpsvm.arrays import Array, positive
+from qpsvm.arrays import Array
 from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError, NotSeparable, TooLarge
 from qpsvm.formulations import KernelDual
@@ -20,8 +19,8 @@ from qpsvm.kernels import KernelLike
 from qpsvm.plots.hulls import Witness
 from qpsvm.plots.margin import Margin
 from qpsvm.plots.pictures import caption
-from qpsvm.plots.sketch import MOST_MARKS, Panels, Sketch, panels
-from qpsvm.plots.style import COLOURS, DASHED, DOTTED, INK, RED, lettering, number, plain_ticks
+from qpsvm.plots.sketch import Panels, Sketch, panels
+from qpsvm.plots.style import COLOURS, INK, RED, lettering, number, plain_ticks
 from qpsvm.solving import solve
 from qpsvm.text import count
 
@@ -76,51 +75,6 @@ def plot_sweep(
     sketch.entries = [(handle, label) for label, handle in entries.items()]
     sketch.legend(shared=True)
     return axes
-
-
-def plot_alpha_path(
-    X: Data,
-    y: Labels = None,
-    ax: Axes | None = None,
-    *,
-    kernel: KernelLike = None,
-    C: ArrayLike | None = None,
-) -> Axes:
-    """Every αᵢ as C grows: it follows the bound α = C, leaves it, and settles or falls to 0.
-
-    C: the values to solve for; by default 81 over four decades that suit the kernel's scale.
-    """
-    problem = KernelDual(X, y, kernel=kernel).problem
-    if C is None:
-        decade = np.floor(np.log10(problem.Q.diagonal().mean() or 1))
-        C = np.geomspace(0.01, 100, 81) / 10**decade
-    Cs = np.unique([positive(value, "C") for value in np.ravel(C)])
-    if len(Cs) < 2:
-        raise InputError("A path needs several values of C. Pass a list, or leave C out.")
-    alphas = np.array([solve(KernelDual.of(problem.with_C(C))).alpha for C in Cs])
-    sketch = Sketch(ax)
-    floor = alphas[0].max() / 4
-    sketch.ax.set(xscale="log", yscale="log", xlim=Cs[[0, -1]], ylim=(floor, 2 * alphas.max()))
-    labels = sketch.class_labels(problem.data)
-    for k, dashes in enumerate(("-", DASHED)):
-        # Rows that follow the same path, as most do along the bound, are drawn once.
-        paths = np.unique(alphas.T[((problem.sign > 0) == k) & alphas.any(axis=0)], axis=0)
-        curves = [np.c_[Cs, np.maximum(path, floor / 2)] for path in paths]
-        style: Any = {"color": COLOURS[k], "lw": sketch.pen, "linestyle": dashes}
-        lines = LineCollection(curves, gid=f"class-{k}", **style)
-        lines.set_rasterized(len(curves) > MOST_MARKS)
-        sketch.ax.add_collection(lines)
-        sketch.key(labels[k], **style)
-    sketch.line(np.c_[Cs, Cs], "the bound α = C", "bound", lw=1.5, ls=DOTTED)
-    plain_ticks(sketch.ax.xaxis)
-    plain_ticks(sketch.ax.yaxis)
-    first, last = (alphas[[0, -1]] > 0).sum(axis=1)
-    words = (
-        f"{problem.data.name}; K(x, z) = {problem.kernel}. One line per point; a line that leaves "
-        f"at the bottom goes to α = 0. There are {first:,} support vectors at C = {Cs[0]:g}, "
-        f"and {last:,} at C = {Cs[-1]:g}."
-    )
-    return sketch.finish(["C", "α"], caption=words)
 
 
 def plot_heat_map(

@@ -38,6 +38,11 @@ class Face:
         """Whether some direction within the face and Au = 0 has no curvature, to rounding."""
         return len(self._R) < len(self._others)
 
+    @property
+    def independent(self) -> Array:
+        """The free variables that `solve` moves, ascending. Their own face is not singular."""
+        return np.sort(np.append(self._basic, self._pivots[: len(self._R)]))
+
     def release(self, variable: int) -> None:
         """Let a variable leave its bound."""
         if variable not in self.free:

@@ -36,6 +36,7 @@ class Tuning(Printable):
     epsilon: float | None  # None for classes
     standardize: bool
     columns: Any  # of the data frame that X was, or None
+    leave_one_out: bool = False
 
     @property
     def measure(self) -> str:
@@ -133,9 +134,12 @@ class Tuning(Printable):
 
     def parts(self) -> list[str | Table]:
         scaled = ", standardised within each" if self.standardize else ""
+        how = f"on {self.fold.max() + 1} folds{scaled}"
+        if self.leave_one_out:
+            how = "by leave-one-out" + (", standardised by all rows" if self.standardize else "")
         head = (
             f"{self.data.name}: {count(len(self.fold), 'point')}; "
-            f"{count(self.scores.size, 'setting')} on {self.fold.max() + 1} folds{scaled}"
+            f"{count(self.scores.size, 'setting')} {how}"
         )
         best = dict(reversed(self._ranked))  # each kernel's best C
         rows = [
@@ -158,4 +162,5 @@ class Tuning(Printable):
             {"best": self.params | {"kernel": str(self.params["kernel"])}, "score": self.score}
             | {"measure": self.measure, "n_samples": len(self.fold), "folds": self.fold.max() + 1}
             | {"standardize": self.standardize, "grid": grid, "notes": self.notes()}
+            | {"leave_one_out": self.leave_one_out}
         )

@@ -46,7 +46,7 @@ def _here(folds: Folds, units: Units, jobs: int) -> Generator[Array, None, None]
     try:
         with one_blas_thread() if jobs != 1 else nullcontext():
             parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
-            yield from parallel(delayed(Folds.losses)(folds, *unit) for unit in units)
+            yield from parallel(delayed(type(folds).losses)(folds, *unit) for unit in units)
     finally:
         folds.abandoned.append(True)
 
