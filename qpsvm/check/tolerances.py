@@ -101,8 +101,8 @@ AT_THE_CAP = 1e-12  # a hard margin's α this close to C, relatively, is C
 PIVOT_NOISE, PIVOT_DOUBT = 8, 10_000
 SAME_BREAKPOINT = 100_000  # roundings of C, within which two changes are one
 # A stretch of the path is walked again in shorter strides if its margins drift by more than the
-# first. The path ends where rounding alone moves them by the second.
-PATH_DRIFT, PATH_ROUNDING = 1e-9, 1e-4
+# first and the second together. The path ends where rounding alone could move them by the third.
+PATH_DRIFT, DRIFT_ROUNDINGS, PATH_ROUNDING = 1e-9, 64, 1e-4
 # Without a proof, a certified refit does not say on which side a row with a smaller margin lies.
 CLOSE_CALL = 1e-6
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from qpsvm.arrays import Array, frozen
 from qpsvm.check.convexity import require_convex
 from qpsvm.check.optimal_set import optimal_set
-from qpsvm.check.tolerances import CERTIFIED, ON_THE_MARGIN, UNASKED
+from qpsvm.check.tolerances import CERTIFIED, UNASKED
 from qpsvm.errors import InputError, SolverFailed
 from qpsvm.parametric.bounds import FORMULAS, classical_bounds
 from qpsvm.parametric.classifier import certified, require_classifier
@@ -67,11 +67,7 @@ class LeaveOneOut(Printable):
     @cached_property
     def widths(self) -> Array:
         """2/‖w‖ without each row; infinite where w is zero."""
-        return frozen([self._width(outcome) for outcome in self._outcomes])
-
-    def _width(self, outcome: Outcome) -> float:
-        zero = outcome.squared_norm <= ON_THE_MARGIN * self.solution.alpha.sum()
-        return np.inf if zero else 2 / outcome.squared_norm**0.5
+        return frozen([outcome.width for outcome in self._outcomes])
 
     @cached_property
     def bounds(self) -> dict[str, float | None]:
@@ -142,7 +138,7 @@ class LeaveOneOut(Printable):
             numbers = solution.alpha[row], solution.margins[row], outcome.low, outcome.high
             alpha, margin, low, high = (figure(number, ".6g") for number in numbers)
             without = low if low == high else f"{low} to {high}"
-            width = figure(self._width(outcome), ".6g")
+            width = figure(outcome.width, ".6g")
             table.append([str(p.numbers(row)), alpha, margin, without, width, fate])
         return [*parts, title, Table(table, left=(5,))] if len(rows) else parts
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Array
-from qpsvm.check.tolerances import PATH_DRIFT, PATH_ROUNDING, PIVOT_DOUBT
+from qpsvm.check.tolerances import DRIFT_ROUNDINGS, PATH_DRIFT, PATH_ROUNDING, PIVOT_NOISE
 from qpsvm.parametric.tableau import FloatDual
 from qpsvm.parametric.walk import Lost, Walk
 
-_LONGEST_STRIDE = 64  # pivots between two factorisations
+_LONGEST_STRIDE = 96  # pivots between two factorisations
 _MOST_TABULATED = 300  # rows, up to which all columns at once cost less than those that are needed
 
 # A walk between two pivots: the t at which it ends, the values, which rows are free, and α of the rest.
@@ -58,13 +58,19 @@ def pieces(dual: FloatDual, caps: Array) -> Iterator[tuple[Piece, Array, bool]]:
         bends = (abs(np.diff(slopes, axis=0)) > dual.eps**0.5 * caps).any(axis=1)
         between = free | (held[:, 0] > 0) & (held[:, 0] < caps)
         slope, capped = slopes[-1], np.packbits(held[:, 0] > 0, axis=1)
-        resolved = PATH_ROUNDING / walk.rounding.min() if walk.rounding.any() else np.inf
-        for k, t in enumerate(ends.tolist()):
+        # Rounding moves a margin by about C times this much, at the end of each step.
+        sizes = abs(lines[:, 0] + ends[:, None] * lines[:, 1]) @ dual.lengths
+        roundings = PIVOT_NOISE * dual.eps * dual.lengths.min() * sizes
+        for k, (t, rounding) in enumerate(zip(ends.tolist(), roundings.tolist(), strict=True)):
             rows, stop = between[k].nonzero()[0], 1 / t if t else np.inf
-            if start > resolved:
-                raise Lost
+            resolved = PATH_ROUNDING / rounding if rounding else np.inf
+            if lost := resolved < stop < np.inf:
+                stop = resolved
             line = np.concatenate([lines[k][:, rows], values[k, :, n:]], axis=1)
-            yield Piece(start, stop, capped[k], rows, line, resolved), sides[k], bool(bends[k])
+            if start < stop:
+                yield Piece(start, stop, capped[k], rows, line, resolved), sides[k], bool(bends[k])
+            if lost:
+                raise Lost
             start = stop
 
 
@@ -73,8 +79,8 @@ def _sides(walk: Walk, values: Array, lines: Array, free: Array) -> Array:
     dual, caps = walk.dual, walk.caps
 
     def vanishes(line: Array, unit: Any) -> Array:
-        doubt = PIVOT_DOUBT * walk.rounding / unit, dual.eps**0.5 / unit
-        return np.asarray((abs(line[:, 0]) <= doubt[0]) & (abs(line[:, 1]) <= doubt[1]))
+        doubt = (DRIFT_ROUNDINGS * walk.rounding + PATH_DRIFT * walk.t * bool(dual.eps)) / unit
+        return np.asarray((abs(line[:, 0]) <= doubt) & (abs(line[:, 1]) * walk.t <= doubt))
 
     # The side that each α implies. A row whose α is at a bound can be on the margin all the same.
     side = np.where(lines[:, 0] > caps / 2, -1, 1)
@@ -92,10 +98,9 @@ def _at_the_start(dual: FloatDual, caps: Array) -> Walk:
     """The walk at a t so large that a is as large as the box and the balance of classes allow."""
     a, free = _balanced(dual, caps) if dual.E.size else (caps, np.arange(0))
     linear = dual.zeros(2, dual.n) - [[0], [1]]
-    walk = Walk(dual, caps, a, free, linear, dual.number(1))
-    size = dual.lengths.max() * (dual.lengths @ caps)
-    walk.t = dual.number(2 * max(size, abs(walk.values[0]).max()))
-    return walk
+    # Neither b nor any entry of Qa is above this size, and t outweighs them all.
+    size = max(dual.lengths.max() * (dual.lengths @ a), abs(dual.times(a)).max())
+    return Walk(dual, caps, a, free, linear, dual.number(4 * size))
 
 
 def _balanced(dual: FloatDual, caps: Array) -> tuple[Array, Array]:
@@ -133,27 +138,50 @@ def _strides(walk: Walk, unit: Any = None) -> Iterator[tuple[Walk, list[Step]]]:
 
     `unit` is the size of a margin; by default t.
     """
-    dual, length, ended = walk.dual, _LONGEST_STRIDE, False
-    while not ended:
+    dual, length = walk.dual, _LONGEST_STRIDE
+    while True:
         if dual.eps and dual.n <= _MOST_TABULATED and length > 8:
             walk.tableau.keep(np.arange(dual.n))
-        ahead, steps, taken = walk.fork(), [], 0
-        while not ended:
-            row, t, doubtful = ahead.blocking() or (None, 0 * ahead.t, True)
-            if taken and (doubtful or taken == length):
-                break
-            if t < ahead.t:
-                state = ahead.values.copy(), ahead.free[: dual.n].copy(), ahead.held.copy()
-                steps.append((t, *state))
-            if not (ended := row is None):
-                ahead.pivot(row, t)
-                taken += 1
-        if taken:
-            before = ahead.now
-            ahead.refresh()
-            drift = abs(ahead.now - before)[~ahead.free].max(initial=0)
-            if drift > PATH_DRIFT * (unit or ahead.t) + 16 * ahead.rounding.max() and taken > 1:
-                length = taken // 2
-                continue
+        ahead = walk.fork()
+        try:
+            steps = _stride(ahead, length)
+            if steps and not steps[-1][0]:
+                yield ahead, steps
+                return
+            _check(ahead, unit or ahead.t, may_drift=length == 1)
+        except Lost:
+            if length == 1:
+                raise
+            length = max(1, length // 4)
+            continue
         yield ahead, steps
         walk, length = ahead, min(2 * length, _LONGEST_STRIDE)
+
+
+def _stride(walk: Walk, length: int) -> list[Step]:
+    """Take up to so many pivots. Only a fresh walk decides a doubtful one, or that it has ended."""
+    steps: list[Step] = []
+    for taken in range(length):
+        row, t, doubtful = walk.blocking() or (None, 0 * walk.t, True)
+        if taken and doubtful:
+            break
+        if t < walk.t:
+            steps.append((t, walk.values.copy(), walk.free[: walk.dual.n].copy(), walk.held.copy()))
+        if row is None:
+            break
+        walk.pivot(row, t)
+    return steps
+
+
+def _check(walk: Walk, unit: Any, may_drift: bool) -> None:
+    """Refresh the walk. Raise Lost if its margins had drifted, or if it is not at an optimum."""
+    before, largest = walk.now, abs(walk.alpha).max()
+    walk.refresh()
+    now, held, rounding = walk.now, ~walk.free, DRIFT_ROUNDINGS * walk.rounding.max()
+    # A row far from the margin may be less accurate, since it is far from mattering.
+    drift = (abs(now - before) - PATH_ROUNDING * abs(before))[held].max(initial=0)
+    violation = abs(np.clip(now, walk.low, walk.high) - now)
+    if (violation > PATH_ROUNDING * np.where(held, 10 * unit, largest)).any():
+        raise Lost
+    if drift > PATH_DRIFT * unit + rounding and not may_drift:
+        raise Lost

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from qpsvm.check.rational import fraction, from_fractions
 from qpsvm.check.tolerances import (
     CERTIFIED,
     CLOSE_CALL,
+    DRIFT_ROUNDINGS,
     MOST_SHARPENED,
     PIVOT_DOUBT,
     PIVOT_NOISE,
@@ -29,11 +31,11 @@ _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign ma
 
 @dataclass(frozen=True)
 class Outcome:
-    """The least and the largest margin of a left-out row, over the optimal b; and ‖w‖² without it."""
+    """The least and the largest margin of a left-out row, over the optimal b; and 2/‖w‖ without it."""
 
     low: float
     high: float
-    squared_norm: float
+    width: float
     error: float  # of the margins; 0 if they are proven
 
     @property
@@ -64,8 +66,7 @@ class Refits:
         # No refit has Σα above twice this one's, so that a higher cap changes nothing.
         self.caps = np.minimum(self.problem.C, finite_caps(self.problem.with_C(np.inf), self.alpha))
         self.margins = self.dual.times(self.alpha) + self.dual.E @ solution.answer.offset
-        room = np.minimum(self.alpha, self.problem.C - self.alpha)
-        self.b_is_pinned = not self.dual.E.size or room.max() > CLOSE_CALL * self.alpha.max()
+        self.b_is_pinned = self._pins_b(self.alpha)
         self._outcomes: dict[int, Outcome] = {}
 
     @cached_property
@@ -94,10 +95,10 @@ class Refits:
         found = dict(self._outcomes)
         new = np.array([row for row in rows.tolist() if row not in found], int)
         if self.b_is_pinned:
-            norm, errors = self.solution.answer.squared_norm, self._error(self.alpha)
+            width, errors = self.solution.margin_width, self._error(self.alpha)
             for row in new[self.alpha[new] == 0].tolist():
                 margin = self.solution.margins[row]
-                found[row] = Outcome(margin, margin, norm, min(errors[row], 0.5))
+                found[row] = Outcome(margin, margin, width, min(errors[row], 0.5))
             new = new[self.alpha[new] > 0]
         if len(new) > 10:  # the rows nearest to the margin are the likeliest pivots
             nearest = np.argsort(abs(self.margins - 1))
@@ -125,6 +126,11 @@ class Refits:
         if guess is None or guess[row]:
             guess = self._walk(row, -np.inf)[0]
         return certified(rest if p.E.size else rest.without_intercept(), guess[others], "a refit")
+
+    def _pins_b(self, alpha: Array) -> bool:
+        """Whether b is unique: there is none, or some α is clearly between its bounds."""
+        room = np.minimum(alpha, self.caps - alpha)
+        return bool(not self.dual.E.size or room.max() > CLOSE_CALL * alpha.max())
 
     def _is_a_class(self, row: int) -> bool:
         sign = self.problem.sign
@@ -224,39 +230,52 @@ class Refits:
         if not (violation <= CERTIFIED and imbalance <= PIVOT_DOUBT * EPS * alpha.sum()):
             return None
         low = high = margin
-        if self.dual.E.size and not alpha[row] and not (can_rise & can_fall).any():
+        if not alpha[row] and not self._pins_b(alpha):
+            if (can_rise & can_fall).any():
+                return None
             alike = sign == sign[row]  # these margins move with the row's own, the rest against it
             meets = margin - np.where(alike, gradient, -gradient)
             low = meets[np.where(alike, can_rise, can_fall)].max(initial=-np.inf)
             high = meets[np.where(alike, can_fall, can_rise)].min(initial=np.inf)
-        norm = alpha @ (margins - sign * (sign @ margins / len(sign)) * bool(self.dual.E.size))
-        outcome = Outcome(low, high, max(norm, 0), self._error(alpha)[row])
+        outcome = Outcome(low, high, self._width(alpha, margins), self._error(alpha)[row])
         return None if outcome.close else outcome
+
+    def _width(self, alpha: Array, margins: Array) -> float:
+        """2/‖w‖, infinite when w is zero to within rounding."""
+        if (F := self.dual.Q.factor) is None:
+            squared, noise = alpha @ margins, alpha @ self._rounding(alpha)
+        else:
+            squared = np.sum((F.T @ alpha) ** 2)
+            noise = (DRIFT_ROUNDINGS * PIVOT_NOISE * EPS * alpha @ self.dual.lengths) ** 2
+        return float(2 / squared**0.5) if squared > noise else np.inf
 
     def _by_refit(self, row: int, guess: Array) -> Outcome:
         """The outcome from the whole pipeline, and from a proof where that is cheap or needed."""
         if self._is_a_class(row):  # w = 0, and b puts the other class on its margin or beyond
-            return Outcome(-np.inf, -1, 0, 0)
+            return Outcome(-np.inf, -1, np.inf, 0)
         p, refit = self.problem, self.without(row, guess)
         if not refit.optimal:
             raise SolverFailed(
                 f"The refit without row {p.numbers(row)} could not be certified. Standardise the "
                 "data, or lower C."
             )
-        alpha, y = np.insert(refit.alpha, row, 0), p.sign[row]
-        point = p.kernel.restricted(p.data.X[[row]], np.delete(np.arange(len(alpha)), row))
-        score = refit.decision_function(point)[0] - refit.b
-        low, high = sorted(y * (score + b) for b in refit.b_interval or (0, 0))
-        outcome = Outcome(low, high, refit.answer.squared_norm, self._error(alpha)[row])
-        if not outcome.close and len(alpha) > MOST_SHARPENED:
-            return outcome
-        proof = refit.proof or (with_proof(refit, UNASKED) or refit).proof
-        if not proof or proof.arithmetic != "rational":
-            return outcome
-        exact = np.insert(from_fractions(proof.alpha), row, 0)
-        score = fraction(self._exact.scores(exact)[row])
-        low, high = sorted(score + int(y) * b for b in proof.b_interval or (0, 0))  # type: ignore[operator]
-        return Outcome(low, high, outcome.squared_norm, 0)
+        outcome = self._outcome_of(row, refit)
+        if not refit.proof and (outcome.close or self.dual.n <= MOST_SHARPENED):
+            return self._outcome_of(row, with_proof(refit, UNASKED) or refit)
+        return outcome
+
+    def _outcome_of(self, row: int, refit: Solution) -> Outcome:
+        p, proof = self.problem, refit.proof
+        ends: Any
+        if proof and proof.arithmetic == "rational":
+            alpha = np.insert(from_fractions(proof.alpha), row, 0)
+            margin, ends, error = fraction(self._exact.scores(alpha)[row]), proof.b_interval, 0.0
+        else:
+            point = p.kernel.restricted(p.data.X[[row]], np.delete(np.arange(self.dual.n), row))
+            margin = p.sign[row] * (refit.decision_function(point)[0] - refit.b)
+            ends, error = refit.b_interval, self._error(np.insert(refit.alpha, row, 0))[row]
+        low, high = sorted(margin + int(p.sign[row]) * b for b in ends or (0, 0))
+        return Outcome(low, high, refit.margin_width, error)
 
     @cached_property
     def _exact(self) -> ExactProblem:

@@ -52,10 +52,13 @@ class FloatDual:
 
     def times(self, alpha: Array) -> Array:
         """Qα, for one α or for each row of several."""
-        if self._stored is None and (alpha.ndim == 1 or self.Q.factor is not None):
-            F = self.Q.factor
-            return np.asarray(self.Q @ alpha if F is None else (F @ (F.T @ alpha.T)).T)
         used = np.atleast_2d(alpha).any(axis=0).nonzero()[0]
+        if self._stored is not None:
+            return np.asarray(alpha[..., used] @ self._stored[used] + self.number(0))
+        if (F := self.Q.factor) is not None:
+            return np.asarray(F @ (F.T @ alpha.T)).T
+        if alpha.ndim == 1 or len(alpha) <= 2:
+            return np.apply_along_axis(self.Q.__matmul__, -1, alpha)
         terms = (alpha[..., part] @ self.rows(part) for part in batches(used, self.n // 4 + 1))
         return sum(terms, self.zeros(*alpha.shape))
 
@@ -117,15 +120,22 @@ class Tableau:
         self.Q_free = dual.rows(self.free)
         self._is_free = np.zeros(dual.n, bool)
         self._is_free[self.free] = True
+        # A solve is accurate only relative to the farthest free row. A second one mends the rest.
+        self._passes = 2 if dual.lengths[self.free].max(initial=0) > 10 * dual.lengths.min() else 1
         self._columns: dict[int, Array] = {}
 
     def response(self, gradient: Array, balance: Array) -> Array:
         """The values once the free α and b have made up for this G and Eᵀα; a row for each case."""
-        u, b = self.face.solve(-gradient.T, -balance.T)
-        alpha = u[self.free].T
-        values = gradient + alpha @ self.Q_free + (self.dual.E @ b).T
-        values[:, self.free] = alpha
-        return np.hstack([values, b.T])
+        E, free, given = self.dual.E, self.free, (gradient, balance)
+        alpha: Any = 0
+        intercepts: Any = 0
+        for _ in range(self._passes):
+            u, b = self.face.solve(-gradient.T, -balance.T)
+            alpha, intercepts = alpha + u[free].T, intercepts + b.T
+            values = given[0] + alpha @ self.Q_free + np.dot(intercepts, E.T)
+            gradient, balance = values, given[1] + alpha @ E[free]
+        values[:, free] = alpha
+        return np.hstack([values, intercepts])
 
     def columns(self, rows: Array) -> Array:
         """The columns of these rows, one after the other."""

@@ -73,14 +73,19 @@ class Walk:
         free = self.free.nonzero()[0]
         self.tableau = Tableau(dual, free)
         # How far rounding can move each G, and the α that has as much effect.
-        self.rounding = PIVOT_NOISE * dual.eps * dual.lengths * (dual.lengths @ abs(alpha))
+        reach = np.maximum(dual.lengths, dual.lengths[free].max(initial=0))
+        self.rounding = PIVOT_NOISE * dual.eps * reach * (dual.lengths @ abs(alpha))
         self.noise = np.zeros(size)
         self.noise[:n] = self.rounding / np.where(self.free[:n], dual.lengths**2, 1)
         if len(self.tableau.free) < len(free):
             for row in np.setdiff1d(free, self.tableau.free):
                 self._hold(row, np.clip(alpha[row], 0, self.caps[row]))
-        gradient = self.linear + np.array([dual.times(part) for part in self.held])
-        self.values = self.tableau.response(gradient, self.held @ dual.E)
+        # The rates come from the values at 0 and at t. Solved for by themselves, their rounding
+        # and that of the ends would not cancel at t, where the terms themselves do.
+        both = np.array([[1, 0], [1, self.t]])
+        held = both @ self.held
+        self.values = self.tableau.response(both @ self.linear + dual.times(held), held @ dual.E)
+        self.values[1] = (self.values[1] - self.values[0]) / (self.t or 1)
         self.pivots, room = 0, min(max(len(free), 100), 400) if dual.eps else 10
         self._terms = np.empty((room, size), self.caps.dtype)
         self._weights = np.empty(room, self.caps.dtype)
@@ -194,6 +199,8 @@ class Walk:
 
     def _swap(self, row: int, column: Array, bound: Any) -> None:
         """Exchange the row's α and G as input and value."""
+        if not (-column[row] if self.free[row] else column[row]) > 0:  # Q is convex, so it is
+            raise Lost
         values, weight, leaves = self.values, -1 / column[row], self.free[row]
         if leaves:
             values[0, row] -= bound
