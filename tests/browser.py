@@ -1,5 +1,6 @@
 """The fixtures that open pages in the system's Chromium and Firefox."""
 
+import gc
 import shutil
 
 import pytest
@@ -60,4 +61,5 @@ def firefox(tmp_path_factory):
         yield browser
     finally:
         browser.cleanup()
-        browser.instance.close(clean=True)
+        del browser
+        gc.collect()  # its profile removes itself when collected, which fails if left to the exit

@@ -12,8 +12,9 @@ from contextlib import contextmanager
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from qpsvm.cli.output import in_flags, progress
+from qpsvm.cli.output import progress
 from qpsvm.errors import NoSolution, QPSVMError, SolverFailed
+from qpsvm.text.words import in_flags
 
 # Each command is the function of that name in the module of that name.
 _COMMANDS = {

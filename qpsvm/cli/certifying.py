@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.cli.model import ModelOptions
-from qpsvm.cli.output import in_flags
 from qpsvm.errors import InputError
+from qpsvm.text.words import in_flags
 
 if TYPE_CHECKING:
     from qpsvm.datasets import Dataset

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from qpsvm.cli.output import in_flags
+from qpsvm.text.words import in_flags
 
 if TYPE_CHECKING:
     from qpsvm.datasets import Dataset

@@ -126,8 +126,7 @@ class ModelOptions:
     def kernel_for(self, data: "Dataset") -> "Kernel":
         from dataclasses import fields
 
-        from qpsvm.arrays import scale_gamma
-        from qpsvm.kernels.supplied import NAMED
+        from qpsvm.kernels.supplied import NAMED, for_data
 
         name = "precomputed" if data.precomputed else self.kernel
         if self.kernel not in (name, "linear"):
@@ -141,10 +140,7 @@ class ModelOptions:
                 f"--{min(idle)} does nothing for the {name} kernel. Leave it out, or pass "
                 "the --kernel that you mean."
             )
-        if self.kernel in ("rbf", "sigmoid"):
-            given.setdefault("gamma", scale_gamma(data.X))
-        kernel: Kernel = kind(**given)
-        return kernel
+        return for_data(name, data.X, **given)
 
     def formulations(self, data: "Dataset") -> "tuple[Formulation, Formulation]":
         """The primal and the dual."""

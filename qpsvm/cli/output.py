@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sys
 import threading
 import time
@@ -10,27 +9,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
+from qpsvm.text.words import in_flags
+
 _QUIET_SECONDS = 3.0  # off a terminal, progress gets at most one line in this time
-
-
-# The library's keywords that the commands have as flags.
-_FLAGS = (
-    "annotate|chunk_size|classes|decimal|drop_missing|encoding|exact|features|gap|gram|group|"
-    "header|ignore|kernel|label|leave_one_out|max_breakpoints|max_C|memory_limit|positive|"
-    "separator|sheet|show|skip_lines|standardize|strict|support|time_limit|tol"
-)
-
-
-def in_flags(message: object) -> str:
-    """The library's words for the command line: `time_limit` is --time-limit, `a=b` is --a b."""
-
-    def flag(found: re.Match[str]) -> str:
-        if found[2] == "False":
-            return f"--no-{found[1]}"
-        value = "" if found[2] in (None, "True") else f" {found[2]}"
-        return "--" + found[1].replace("_", "-") + value
-
-    return re.sub(rf"`({_FLAGS})(?:=([^`]*))?`", flag, str(message))
 
 
 def show(result: Any, as_json: bool = False) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from qpsvm.cli.data import FormatOptions
-from qpsvm.cli.output import in_flags, show
+from qpsvm.cli.output import show
+from qpsvm.text.words import in_flags
 
 if TYPE_CHECKING:
     from qpsvm.arrays import Array, Points

@@ -1,24 +1,22 @@
-"""What the server answers to a scene: a frame to draw, the verdict, or a file."""
+"""What the server answers to a scene: a frame to draw, or the verdict."""
 
-import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from qpsvm import files
+import numpy as np
+
 from qpsvm.errors import InputError, NoSolution, NotSeparable
 from qpsvm.explorer import drawing
-from qpsvm.explorer.scene import FORMULATIONS, SECONDS_A_RUN, Scene, Task, drawable, page_data, run
+from qpsvm.explorer.scene import FORMULATIONS, SECONDS_A_RUN, Scene, Task, run
 from qpsvm.explorer.steps import replay
 from qpsvm.solution import Solution
 from qpsvm.solving import require_solvable
 from qpsvm.text import count
 from qpsvm.verify.compare import compare
 
-EXPORTS = "csv", "png", "svg", "pdf", "html"
+MOST_RINGED = 8  # a direction of negative curvature moves nearly every α
 
 
-def _solve(scene: Scene) -> Solution:
+def solved(scene: Scene) -> Solution:
     if scene.step is not None:
         return replay(scene.task).solution(scene.step)
     problem, form = scene.task.problem(), FORMULATIONS[scene.formulation]
@@ -31,27 +29,32 @@ def _solve(scene: Scene) -> Solution:
 def frame(scene: Scene) -> dict[str, Any]:
     """One run with its certificate, or the witness that there is no optimum.
 
-    `weights` has one number a point, which the page draws as a ring and calls `symbol`.
+    `weights` has one number a point, which the page calls `symbol` and draws around those `ringed`.
     """
+    kernel = scene.task.kernel
+    return {"kernel": str(kernel), "settings": vars(kernel)} | _outcome(scene)
+
+
+def _outcome(scene: Scene) -> dict[str, Any]:
     try:
-        solution = _solve(scene)
+        solution = solved(scene)
     except NotSeparable as error:
         shapes = drawing.hulls(error.witness, scene.view)
-        return _evidence("infeasible", error, "λ", error.witness.weights, shapes)
+        return _evidence(error, "λ", error.witness.weights) | {"shapes": shapes}
     except NoSolution as error:
-        return _evidence("nonconvex", error, "d", error.witness.direction, {})
+        return _evidence(error, "d", error.witness.direction, MOST_RINGED)
     step = None if scene.step is None else replay(scene.task).describe(scene.step)
     return {
         "status": solution.status,
         "sentence": solution.run.sentence(),
         "summary": solution.summary(),
-        "kernel": str(scene.task.kernel),
         "shapes": drawing.regions(solution, scene.view),
         "symbol": "α",
         "weights": solution.alpha,
+        "ringed": solution.support,
         "bounded": solution.bounded,
         "roles": solution.roles,
-        "margins": solution.margins,
+        "margins": solution.denoised(solution.margins),
         "conditions": [c.to_dict() for c in solution.certificate.conditions],
         "exact": solution.certificate.exact,
         "support": count(len(solution.support), "support vector"),
@@ -60,60 +63,20 @@ def frame(scene: Scene) -> dict[str, Any]:
 
 
 def _evidence(
-    status: str, error: NoSolution, symbol: str, weights: Any, shapes: dict[str, Any]
+    error: NoSolution, symbol: str, weights: Any, most: int | None = None
 ) -> dict[str, Any]:
-    return {
-        "status": status,
-        "sentence": str(error),
-        "symbol": symbol,
-        "weights": weights,
-        "shapes": shapes,
-    }
+    ringed = np.argsort(-abs(weights), kind="stable")[: np.count_nonzero(weights)][:most]
+    facts = {"status": error.status, "sentence": str(error)}
+    return facts | {"symbol": symbol, "weights": weights, "ringed": ringed}
 
 
-def _compare(task: Task) -> Any:
+def compared(task: Task) -> Any:
     data = task.problem().data
     return compare(data, kernel=task.kernel, C=task.C, time_limit=SECONDS_A_RUN)
 
 
 def verdict(scene: Scene) -> dict[str, Any]:
     """Every formulation through every backend."""
-    comparison = _compare(scene.task)
+    comparison = compared(scene.task)
     runs = [vars(run) for run in comparison.runs]
     return {"verdict": comparison.verdict, "sentence": comparison.sentence, "runs": runs}
-
-
-def export(scene: Scene, kind: str) -> bytes:
-    """The data (csv), the figure (png, svg, pdf) or the report (html)."""
-    task = scene.task
-    with TemporaryDirectory() as folder:
-        path = Path(folder, f"export.{kind}")
-        if kind == "csv":
-            rows = ([*x, label] for x, label in zip(task.points, task.labels, strict=True))
-            files.write_csv(path, [*task.features, task.label], rows)
-        elif kind == "html":
-            from qpsvm.report import write_report
-
-            write_report(_compare(task), path)
-        else:
-            from qpsvm.plots import save
-
-            try:
-                save(_solve(scene), path)
-            except NotSeparable as error:
-                save(error.witness, path)
-        return path.read_bytes()
-
-
-def read_upload(name: str, content: bytes) -> dict[str, Any]:
-    """A file that the user opened on the page. Its name tells the reader the format."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "data" + re.findall(r"(?:\.\w{1,12}){0,2}\Z", name)[0])
-        path.write_bytes(content)
-        try:
-            return page_data(drawable(files.read(path))) | {"name": name}
-        except InputError as error:
-            said = str(error).replace(str(path), name).replace(path.name, name)
-            if re.search(r"`\w+(=[^`]*)?`|--", said):
-                said += " Options go with `qpsvm explore FILE`."
-            raise InputError(said) from None

@@ -1,5 +1,6 @@
 """The web application, and the loopback server that runs it. It keeps no state of the page's."""
 
+import mimetypes
 import os
 import socket
 from asyncio import CancelledError
@@ -21,8 +22,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qpsvm import datasets
-from qpsvm.errors import InputError, QPSVMError, SolverFailed
-from qpsvm.explorer import replies
+from qpsvm.errors import InputError, QPSVMError
+from qpsvm.explorer import exports, replies, what_if
 from qpsvm.explorer.scene import Scene, drawable, page_data
 from qpsvm.text import json_ready
 
@@ -60,7 +61,11 @@ def _guarded(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         refusal = _refusal(Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refusal or app)(scope, receive, stamped)
+        try:
+            await (refusal or app)(scope, receive, stamped)
+        except (CancelledError, KeyboardInterrupt, BrokenWorkerProcess):  # Ctrl-C, or a crash
+            # On this status the page asks again.
+            await _error("The work was stopped before it ended.", 503)(scope, receive, stamped)
 
     return guard
 
@@ -79,6 +84,9 @@ async def _scene(request: Request) -> Scene:
 
 def create_app(opening: dict[str, Any]) -> Starlette:
     """The explorer, starting from `scene.opening(...)`."""
+    # Windows takes these from its registry, where .js is often text, which browsers refuse to run.
+    for suffix, kind in (".js", "text/javascript"), (".css", "text/css"), (".html", "text/html"):
+        mimetypes.add_type(kind, suffix)
     # The solvers are not thread-safe, so each lane runs one job at a time. Verdicts and figures
     # take long, and go to another process so that a drag never waits for them.
     quick, slow = CapacityLimiter(1), CapacityLimiter(1)
@@ -87,10 +95,7 @@ def create_app(opening: dict[str, Any]) -> Starlette:
         return await to_thread.run_sync(job, *arguments, limiter=quick)
 
     async def in_process(job: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return await to_process.run_sync(job, *arguments, limiter=slow, cancellable=True)
-        except (CancelledError, KeyboardInterrupt, BrokenWorkerProcess):  # Ctrl-C, or a crash
-            raise SolverFailed("The work was stopped before it ended. Try again.") from None
+        return await to_process.run_sync(job, *arguments, limiter=slow, cancellable=True)
 
     async def start(request: Request) -> Response:
         return JSONResponse(opening)
@@ -101,32 +106,37 @@ def create_app(opening: dict[str, Any]) -> Starlette:
 
     async def upload(request: Request) -> Response:
         name = request.query_params.get("name", "data.csv")
-        return JSONResponse(await in_process(replies.read_upload, name, await request.body()))
+        return JSONResponse(await in_process(exports.read_upload, name, await request.body()))
 
-    async def frame(request: Request) -> Response:
-        return JSONResponse(json_ready(await in_thread(replies.frame, await _scene(request))))
+    def answering(job: Callable[[Scene], Any], lane: Callable[..., Any]) -> Any:
+        async def endpoint(request: Request) -> Response:
+            return JSONResponse(json_ready(await lane(job, await _scene(request))))
 
-    async def verdict(request: Request) -> Response:
-        return JSONResponse(json_ready(await in_process(replies.verdict, await _scene(request))))
+        return endpoint
 
     async def export(request: Request) -> Response:
-        if (kind := request.path_params["kind"]) not in replies.EXPORTS:
+        if (kind := request.path_params["kind"]) not in exports.KINDS:
             raise HTTPException(404)
-        content = await in_process(replies.export, await _scene(request), kind)
+        content = await in_process(exports.export, await _scene(request), kind)
         return Response(content, media_type="application/octet-stream")
+
+    async def refused(request: Request, error: Exception) -> Response:
+        return _error(error)
 
     return Starlette(
         routes=[
             Route("/start", start),
             Route("/example/{name}", example),
             Route("/upload", upload, methods=["POST"]),
-            Route("/frame", frame, methods=["POST"]),
-            Route("/verdict", verdict, methods=["POST"]),
+            Route("/frame", answering(replies.frame, in_thread), methods=["POST"]),
+            Route("/left-out", answering(what_if.left_out, in_thread), methods=["POST"]),
+            Route("/verdict", answering(replies.verdict, in_process), methods=["POST"]),
+            Route("/path", answering(what_if.breakpoints, in_process), methods=["POST"]),
             Route("/export/{kind}", export, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],
         middleware=[Middleware(_guarded)],
-        exception_handlers={QPSVMError: lambda request, error: _error(error)},
+        exception_handlers={QPSVMError: refused},
     )
 
 

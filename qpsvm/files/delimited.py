@@ -18,7 +18,7 @@ from qpsvm.files.cells import MISSING, decimal_mark
 from qpsvm.files.layout import Header, Layout, Row, find_layout
 from qpsvm.files.plain import plain_columns
 from qpsvm.files.sources import check_size
-from qpsvm.files.tables import Table, as_table
+from qpsvm.files.tables import EARLIER_IS_POSITIVE, Table, as_table
 
 SHEET = "\x1f"  # between the cells of a workbook, which cannot shift as those of a CSV file can
 _OPEN_QUOTE = "Line {} opens a quote that is never closed. Close or remove it."
@@ -102,6 +102,7 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
     last = len(layout.names) if sep == SHEET else None
     cells = {i: next(_records(onward[i], sep))[1][:last] for i in odd}
     table = as_table(layout, columns, lines, decimal, cells)
+    table = replace(table, earlier_is_positive=EARLIER_IS_POSITIVE.encode() in text[:200])
     return replace(table, as_text=lambda j: parse({j: "object"})[j][np.isin(lines, table.lines)])
 
 

@@ -14,6 +14,8 @@ Names: TypeAlias = str | Sequence[Any]  # "A,B" or ["A", "B"]
 
 # Colour codes, controls and marks of no width must not reach a terminal or split a class.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\b\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff]")
+# The apostrophe that keeps a spreadsheet from running a cell, as `write_csv` adds it. Not '-1'.
+_GUARD = re.compile(r"^'(?=[=+\-@])(?!.*'$)")
 _TERM = re.compile(r"""[^\W_]+|[^\w\s.,:;()\[\]"]""")
 
 
@@ -21,7 +23,8 @@ def tidy(cell: Any) -> str:
     """A cell as one line of text, with single spaces. The number 1.0 reads 1."""
     if isinstance(cell, float):
         return "" if cell != cell else repr(float(cell) + 0.0).removesuffix(".0")
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(cell))).split())
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(cell))).split())
+    return _GUARD.sub("", text)
 
 
 def folded(cell: Any) -> str:

@@ -61,6 +61,8 @@ def read(
     parsed = parse(source, label, **form)
     if isinstance(parsed, Table):
         data = _from_table(parsed, choice)
+        if parsed.earlier_is_positive and positive is None and target == "classes":
+            positive = data.classes[0] if len(data.classes) == 2 else None
     else:
         data = _from_arrays(parsed, choice)
     data = as_gram(data)

@@ -14,6 +14,8 @@ from qpsvm.files.cells import kind
 from qpsvm.files.layout import Layout, is_comment, reach
 from qpsvm.files.names import folded, lines_named
 
+# A first line that declares what `positive` would. It names no class, so it needs no quoting.
+EARLIER_IS_POSITIVE = "# qpsvm: the earlier class in sorted order is +1"
 _TOTAL = re.compile(r"((grand |sub)?total[es]?|summe|sum|gesamt|mean|average):?")
 
 
@@ -32,6 +34,7 @@ class Table:
     empty: Sequence[int] = ()  # the lines of bare separators, which may only space the table
     source_rows: Array | None = None  # as in a Dataset
     as_text: Callable[[int], Array] | None = None  # reads a column again, as it is spelled
+    earlier_is_positive: bool = False
 
     @property
     def has_header(self) -> bool:

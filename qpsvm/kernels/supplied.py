@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from qpsvm.arrays import Array, Points, as_matrix, dense
+from qpsvm.arrays import Array, Points, as_matrix, dense, scale_gamma
 from qpsvm.errors import InputError
 from qpsvm.kernels.arithmetic import Arithmetic
 from qpsvm.kernels.base import Kernel
@@ -151,3 +151,11 @@ def as_kernel(kernel: KernelLike) -> Kernel:
         f"{kernel!r} is not a kernel. Pass one such as qpsvm.RBF(gamma=0.5), a function, or one "
         f"of {', '.join(NAMED)}."
     )
+
+
+def for_data(name: str, X: Points, **given: Any) -> Kernel:
+    """The kernel of this name, with the defaults of the commands: γ follows the data's spread."""
+    if name in ("rbf", "sigmoid"):
+        given.setdefault("gamma", scale_gamma(X))
+    kernel: Kernel = NAMED[name](**given)
+    return kernel

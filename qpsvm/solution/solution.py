@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qpsvm.arrays import Array, frozen
+from qpsvm.arrays import EPS, Array, dense, frozen
 from qpsvm.check.certificate import Candidate, Certificate, certify
 from qpsvm.check.convexity import UNDECIDED
 from qpsvm.check.proofs import Proof
@@ -115,7 +115,9 @@ class Solution(Printable):
         usual = Candidate.of(problem.fixed(last), alpha, answer.offset[:1] / rho, w)
         certificate, run = certify(usual, self.certificate.tol), self.run
         if self.optimal and not certificate.optimal:
-            run = run.inaccurate(None, "it was found for ν, and rounding spoils it as an answer here")
+            run = run.inaccurate(
+                None, "it was found for ν, and rounding spoils it as an answer here"
+            )
         return Solution(usual, certificate, run, proven_convex=self.proven_convex)
 
     @property
@@ -239,10 +241,24 @@ class Solution(Printable):
         left = [k for k, name in enumerate(columns) if name in ("label", "role")]
         return Table([list(columns), *zip(*cells, strict=True)], left)
 
+    def denoised(self, values: Any) -> Array:
+        """Values in the units of f, with 0 for those that are only rounding, for display."""
+        answer = self.answer
+        terms = (answer.w_rounding if answer.w is not None else answer.rounding).max() / EPS
+        floor = ON_THE_MARGIN * min(terms, answer.unit)
+        return np.asarray(values if self.proof else np.where(abs(values) <= floor, 0.0, values))
+
     def summary(self) -> str:
         """The objective, b, the width and a short w."""
         proof, interval = self.proof, self.b_interval
-        numbers = [self.objective, self.b, *(interval or ())]
+        answer = self.answer
+        moved = 0 if answer.w is None else abs(answer.w) @ abs(self.problem.origin)
+        noise = 8 * (answer.rounding.min() + EPS * moved)  # b is what is left of a margin's terms
+        intercepts = [b * (abs(b) > noise) for b in self.denoised(np.r_[self.b, interval or ()])]
+        vanishes = (
+            abs(self.objective) <= self.alpha @ answer.rounding and not self.problem.separates
+        )
+        numbers = [0 if vanishes else self.objective, *intercepts]
         exact = [proof.objective, *proof.intercepts[:1], *(proof.b_interval or ())] if proof else []
         objective, b, *ends = (
             figure(number)
@@ -258,7 +274,11 @@ class Solution(Printable):
             facts.append(f"b = {b}{interval_note}")
         if self.problem.kernel.is_linear and self.w is not None and len(self.w) <= 6:
             w = [proof.spell(v, 24) for v in proof.w] if proof and proof.w else None
-            facts.append(f"w = ({', '.join(w or (figure(v, '.6g') for v in self.w))})")
+            reach = self.problem.in_all_columns(
+                dense(abs(self.problem.features).max(axis=0)).ravel()
+            )
+            floats = np.where(self.denoised(self.w * reach) == 0, 0, self.w)
+            facts.append(f"w = ({', '.join(w or (figure(v, '.6g') for v in floats))})")
         if self.problem.has_width:
             facts.append(f"margin width {figure(self.margin_width, '.6g')}")
         return "; ".join(facts) + "." + self._equivalence()

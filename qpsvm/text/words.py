@@ -1,6 +1,7 @@
 """Counts, lists and numbers, worded alike in every message and result."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsInt
 
@@ -42,3 +43,23 @@ def json_ready(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [json_ready(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+# The library's keywords that the commands have as flags.
+_FLAGS = (
+    "annotate|chunk_size|classes|decimal|drop_missing|encoding|exact|features|gap|gram|group|"
+    "header|ignore|kernel|label|leave_one_out|max_breakpoints|max_C|memory_limit|positive|"
+    "separator|sheet|show|skip_lines|standardize|strict|support|time_limit|tol"
+)
+
+
+def in_flags(message: object) -> str:
+    """The library's words for the command line: `time_limit` is --time-limit, `a=b` is --a b."""
+
+    def flag(found: re.Match[str]) -> str:
+        if found[2] == "False":
+            return f"--no-{found[1]}"
+        value = "" if found[2] in (None, "True") else f" {found[2]}"
+        return "--" + found[1].replace("_", "-") + value
+
+    return re.sub(rf"`({_FLAGS})(?:=([^`]*))?`", flag, str(message))

@@ -1,51 +1,8 @@
 """The real command, driven through Chromium."""
 
 import re
-import signal
-import subprocess
-import sys
 
-import pytest
-
-expect = pytest.importorskip("playwright.sync_api", reason="browser tests need playwright").expect
-
-# The widest margin is between the first two points: w = (1, 0), b = 0.
-DATA = "<b>,50%,kind\n-1,0,$x_1$\n1,0,<i>\n-2,1.5,$x_1$\n2.5,-1.5,<i>\n"
-
-
-@pytest.fixture(scope="module")
-def address(chromium, tmp_path_factory):
-    path = tmp_path_factory.mktemp("explorer") / "four.csv"
-    path.write_text(DATA)
-    options = "--label kind --hard --no-browser"
-    command = [sys.executable, "-m", "qpsvm", "explore", path, *options.split()]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(command, **pipes) as server:
-        try:
-            yield re.search(r"http\S+", server.stdout.readline())[0]
-            server.send_signal(signal.SIGINT)
-            assert "Traceback" not in server.communicate(timeout=30)[1]
-            assert server.returncode == 0
-        finally:
-            server.kill()
-
-
-@pytest.fixture
-def page(visit, address):
-    page = visit(address)
-    shows(page, "summary", "w = (1, 0)")
-    return page
-
-
-def shows(page, name, text):
-    expect(page.locator(f"#{name}")).to_contain_text(text)
-
-
-def pixel(page, x, y):
-    """Where (x, y) is on the screen, from the discs at (−1, 0) and (−2, 1.5). Scales are equal."""
-    near, far = (disc.bounding_box() for disc in page.locator("circle.point").all()[:2])
-    unit = near["x"] - far["x"]
-    return near["x"] + near["width"] / 2 + (x + 1) * unit, near["y"] + near["height"] / 2 - y * unit
+from tests.explorer.driving import expect, pixel, shows
 
 
 def test_the_margin_follows_a_drag_and_the_witness_takes_over(page):
@@ -91,6 +48,7 @@ def test_keys_alone_edit_the_points_and_a_reload_keeps_them(page):
     expect(page.locator("#x-0")).to_have_value(re.compile(r"^-1\.\d"))
     plot.press("Control+z")
     shows(page, "summary", "w = (1, 0)")
+    plot.press("Escape")
     for key in "p", "Enter", "s":
         plot.press(key)
     shows(page, "about", "Row 4, class $x_1$")
@@ -108,6 +66,7 @@ def test_smo_steps_and_other_data(page):
     page.select_option("[name=kernel]", "poly")
     shows(page, "summary", "b = 9")
     page.check("#stepping")
+    shows(page, "step-text", "Step 0 of")
     page.click("#forward")
     shows(page, "step-text", "Step 1 of")
     shows(page, "status", "inaccurate")

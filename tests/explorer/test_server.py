@@ -1,6 +1,7 @@
 import io
 import json
 import math
+import mimetypes
 import re
 
 import numpy as np
@@ -12,7 +13,7 @@ from starlette.testclient import TestClient
 import qpsvm
 from qpsvm import datasets
 from qpsvm.cli import main
-from qpsvm.explorer import replies, server
+from qpsvm.explorer import exports, server
 from qpsvm.explorer.scene import FORMULATIONS, MOST_POINTS, Scene, drawable, opening
 
 VIEW = [-4, 4, -3, 3]
@@ -91,7 +92,7 @@ def test_flat_hulls_are_drawn(client, X):
 
 def test_an_indefinite_kernel_gives_a_direction(client):
     data = datasets.load("overlap")
-    got = frame(client, data, kernel="sigmoid")
+    got = frame(client, data, kernel="sigmoid", gamma=1, coef0=1)
     d = np.array(got["weights"]) * data.signs
     assert got["status"] == "nonconvex"
     assert d @ np.tanh(data.X @ data.X.T + 1) @ d < 0
@@ -185,27 +186,39 @@ def test_exported_data_read_back_unchanged():
     data = datasets.load("blobs")
     data = qpsvm.Dataset(data.X / 7, np.where(data.y > 0, "50%", "$x_1$"), ("<b>", "a, b"))
     sent = scene(data)
-    back = replies.read_upload("mine.csv", replies.export(Scene.parse(sent), "csv"))
-    assert json.loads(json.dumps(back)) == sent["data"] | {"name": "mine.csv"}
+    back = exports.read_upload("mine.csv", exports.export(Scene.parse(sent), "csv"))
+    assert json.loads(json.dumps(back)) == sent["data"] | {
+        "name": "mine.csv",
+        "notes": back["notes"],
+    }
 
 
 @pytest.mark.parametrize("name", ["../a.csv", "a." + "x" * 300, "a.\0"], ids=range(3))
 def test_the_name_of_an_upload_is_no_path(name):
-    assert replies.read_upload(name, b"x,y\n0.5,a\n1.5,b\n")["name"] == name
+    assert exports.read_upload(name, b"x,y\n0.5,a\n1.5,b\n")["name"] == name
 
 
-def test_the_figure_of_inseparable_data_is_their_witness():
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("xor", {"hard": True}),
+        ("overlap", {"kernel": "sigmoid", "gamma": 1, "coef0": 1}),
+        ("five-points", {"kernel": "sigmoid", "gamma": 0.1}),
+    ],
+)
+def test_the_figure_of_a_problem_without_an_optimum_is_its_witness(client, name, model):
     from matplotlib.image import imread
 
-    sent = scene(datasets.load("xor"), hard=True)
-    assert imread(io.BytesIO(replies.export(Scene.parse(sent), "png"))).shape[1] == 1500
+    sent = scene(datasets.load(name), **model)
+    assert client.post("/frame", json=sent).json()["status"] in ("infeasible", "nonconvex")
+    assert imread(io.BytesIO(exports.export(Scene.parse(sent), "png"))).shape[1] == 1500
 
 
 def test_of_many_features_the_first_two_are_shown_and_it_says_so():
     iris = datasets.load("iris").rows(np.arange(100))
     start = opening(qpsvm.Dual(drawable(iris), C=math.inf), "osqp")
-    assert start["data"]["points"][0] == {"x": [5.1, 3.5], "y": -1}
-    assert "first two of 4" in start["data"]["note"]
+    assert start["data"]["points"][0] == {"row": 0, "x": [5.1, 3.5], "y": -1}
+    assert "first two of 4" in start["data"]["notes"][-1]
     assert start["model"]["hard"]
 
 
@@ -223,3 +236,65 @@ def test_the_command_refuses_before_it_serves(arguments, message, capsys, monkey
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # restored afterwards
     assert main(["explore", "--no-browser", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "sigmoid", "poly"])
+def test_defaults_are_the_commands(client, kernel, capsys):
+    main(f"compare overlap --kernel {kernel} --backends smo,cvxopt --json".split())
+    printed = json.loads(capsys.readouterr().out)
+    got = frame(client, datasets.load("overlap"), kernel=kernel)
+    assert (got["kernel"], got["status"]) == (printed["kernel"], printed["status"])
+    if printed["objective"]:
+        assert f"Objective {printed['objective']:.8g};" in got["summary"]
+
+
+@pytest.mark.parametrize(
+    "classes", [("+", "-"), ("-", "+"), ("not 3", "3"), ("10", "9"), ("=b", "@a")]
+)
+def test_exported_classes_keep_their_names_and_their_signs(classes, tmp_path):
+    sent = scene(datasets.load("blobs"))
+    sent["data"]["classes"] = list(classes)
+    written = exports.export(Scene.parse(sent), "csv")
+    assert not re.search(rb"(^|,)[=@]", written)
+    back = exports.read_upload("mine.csv", written)
+    assert (back["classes"], back["points"]) == (list(classes), sent["data"]["points"])
+    (tmp_path / "mine.csv").write_bytes(written)
+    other = qpsvm.read(tmp_path / "mine.csv", positive=classes[0])
+    assert other.signs.tolist() == [-point["y"] for point in back["points"]]
+
+
+def test_scripts_run_where_the_system_calls_them_text(monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    client = TestClient(server.create_app(scene()), base_url="http://127.0.0.1:8000")
+    assert client.get("/main.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_every_step_of_the_replay_is_large_enough_to_see(client):
+    for k in 1, 30, 600:
+        step = frame(client, datasets.load("five-points"), k, kernel="poly", C=100)["step"]
+        before, after = np.array(step["before"]), np.array(step["after"])
+        assert abs(after - before).max() > 0.2
+        assert ((np.r_[before, after] >= 0) & (np.r_[before, after] <= 1)).all()
+        assert all(old != new for old, new in re.findall(r"(\S+) → (\S+\d)", step["text"]))
+
+
+def test_rounding_noise_prints_as_zero(client):
+    X = np.array([[0.1, 0.7], [0.1, -0.3], [-0.1, 0.3], [-0.1, -0.7]])
+    data = qpsvm.Dataset(X * [3, 1], np.array([1, 1, -1, -1]))
+    for backend in "smo", "cvxopt", "osqp":
+        got = frame(client, data, C=100, backend=backend)
+        assert "b = 0; w = (3.33333, 0);" in got["summary"]
+    tiny = frame(client, qpsvm.Dataset(TWO.X + np.array([0, 1]), TWO.y), C=1e-15)
+    assert "w = (2e-15, 0)" in tiny["summary"]
+
+
+def test_the_path_and_a_left_out_point_by_hand(client):
+    # Without 1, the boundary lies midway between −1 and 4. The hard margin of all has α = ½.
+    sent = scene(qpsvm.Dataset(np.array([[-1.0], [1], [4]]), np.array([-1, 1, 1])), C=10)
+    assert client.post("/path", json=sent).json()["breakpoints"][-1]["shown"] == "1/2"
+    said = [client.post("/left-out", json=sent | {"row": k}).json()["sentence"] for k in range(3)]
+    assert "class would be empty" in said[0]
+    assert "misclassified: y·f(x) = −0.2. Width 2 → 5." in said[1]
+    assert "nothing changes" in said[2]

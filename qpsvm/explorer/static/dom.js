@@ -28,10 +28,3 @@ export function fill(parent, children) {
 }
 
 export const say = (id, text = "") => fill($(id), text ? [text] : []);
-
-export function short(value, digits = 3) {
-  const rounded = Number(value.toPrecision(digits));
-  const size = Math.abs(rounded);
-  const plain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(6, digits));
-  return (plain ? String(rounded) : rounded.toExponential()).replaceAll("-", "−");
-}

@@ -1,13 +1,15 @@
-// Adding, moving and deleting points, by mouse, touch and keyboard.
+// Adding, moving and deleting points, by mouse, touch and keyboard. A point is known by its `row`.
 
-import { $ } from "./dom.js";
+import { $, say } from "./dom.js";
+import { numberField } from "./numbers.js";
 
 const REACH = { mouse: 12, pen: 14, touch: 22 }; // pixels within which a press takes a point
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-// `edit(change, gesture)` applies a change to the data. Those of one gesture undo together.
-export function enableEditing(state, view, { edit, select, notify }) {
+// Returns the function that shows the selected point's coordinates.
+export function enableEditing(store, view, { selected, select, mostPoints }) {
   const plot = $("plot");
+  const points = () => store.state.data.points;
   let press = null; // the press in progress
 
   function position({ clientX, clientY }) {
@@ -17,7 +19,7 @@ export function enableEditing(state, view, { edit, select, notify }) {
 
   function nearest([x, y], reach) {
     let found = null;
-    for (const point of state.data.points) {
+    for (const point of points()) {
       const [across, down] = view.pixel(point.x);
       const distance = Math.hypot(across - x, down - y);
       if (distance <= reach) [found, reach] = [point, distance];
@@ -26,32 +28,30 @@ export function enableEditing(state, view, { edit, select, notify }) {
   }
 
   function add(pixel, otherClass) {
-    const { mostPoints } = state.choices;
-    if (state.data.points.length >= mostPoints) {
-      return notify(`The explorer takes ${mostPoints} points. Delete some to add others.`);
+    if (points().length >= mostPoints) {
+      return say("notice", `The explorer takes ${mostPoints} points. Delete some to add others.`);
     }
     const y = Number($("pen").querySelector(":checked").value) * (otherClass ? -1 : 1);
-    state.selected = { x: view.data(pixel), y };
-    edit(() => state.data.points.push(state.selected));
+    const point = { row: (points().at(-1)?.row ?? -1) + 1, x: view.data(pixel), y };
+    store.setPoints([...points(), point]);
+    select(point);
   }
 
-  function remove(point) {
-    const { points } = state.data;
-    if (point) edit(() => points.splice(points.indexOf(point), 1));
+  function change(point, parts, gesture) {
+    if (point) store.setPoints(points().map((p) => (p.row === point.row ? { ...p, ...parts } : p)), gesture);
   }
 
-  function flip(point) {
-    if (point) edit(() => (point.y *= -1));
-  }
+  const flip = (point) => change(point, { y: -point?.y });
+  const remove = (point) => store.setPoints(points().filter((p) => p !== point));
 
   function cycle(by) {
-    const { points } = state.data;
-    if (state.selected) select(points.at((points.indexOf(state.selected) + by) % points.length));
-    else select(points.at(by > 0 ? 0 : -1));
+    const at = points().indexOf(selected());
+    select(points().at(at < 0 ? Math.min(by, 0) : (at + by) % points().length));
   }
 
   plot.addEventListener("pointerdown", (event) => {
     if (!event.isPrimary || event.button) return;
+    plot.focus({ preventScroll: true }); // which ends any typing first
     const from = position(event);
     const point = nearest(from, REACH[event.pointerType] ?? REACH.mouse);
     press = { from, point, origin: point && view.pixel(point.x), moved: false };
@@ -63,7 +63,7 @@ export function enableEditing(state, view, { edit, select, notify }) {
     const shift = position(event).map((value, k) => value - press.from[k]);
     press.moved ||= Math.hypot(...shift) > (press.point ? 3 : 10);
     if (!press.moved || !press.point) return;
-    edit(() => (press.point.x = view.data(press.origin.map((value, k) => value + shift[k]))), press);
+    change(press.point, { x: view.data(press.origin.map((value, k) => value + shift[k])) }, press);
   });
   plot.addEventListener("pointerup", (event) => {
     if (!event.isPrimary) return;
@@ -79,13 +79,12 @@ export function enableEditing(state, view, { edit, select, notify }) {
   });
 
   plot.addEventListener("keydown", (event) => {
-    const point = state.selected;
+    const point = selected();
     const at = point ? view.pixel(point.x) : [view.width / 2, view.height / 2];
     const nudge = () => {
       if (!point) return cycle(1);
-      const way = ARROWS[event.key];
-      const x = view.data(at.map((value, k) => value + way[k] * (event.shiftKey ? 30 : 5)));
-      edit(() => (point.x = point.x.map((value, k) => (way[k] ? x[k] : value))), point);
+      const steps = ARROWS[event.key].map((way) => way * (event.shiftKey ? 6 : 1));
+      change(point, { x: view.nudged(point.x, steps) }, "arrows");
     };
     const actions = {
       n: () => cycle(1),
@@ -101,14 +100,22 @@ export function enableEditing(state, view, { edit, select, notify }) {
     event.preventDefault();
     action();
   });
+  plot.addEventListener("blur", () => store.endGesture());
 
-  $("flip").onclick = () => flip(state.selected);
-  $("delete").onclick = () => remove(state.selected);
-  $("clear").onclick = () => edit(() => (state.data.points = []));
-  for (const k of [0, 1]) {
-    $(`x-${k}`).oninput = ({ target }) => {
-      const point = state.selected;
-      if (Number.isFinite(target.valueAsNumber)) edit(() => (point.x[k] = target.valueAsNumber), point);
-    };
-  }
+  $("flip").onclick = () => flip(selected());
+  $("delete").onclick = () => remove(selected());
+  $("clear").onclick = () => store.setPoints([]);
+  const coordinates = [0, 1].map((k) =>
+    numberField($(`x-${k}`), store, (value, gesture) => change(selected(), { x: selected().x.with(k, value) }, gesture)),
+  );
+
+  return () => {
+    const { features } = store.state.data;
+    $("point").disabled = !selected();
+    coordinates.forEach((show, k) => {
+      $(`x-${k}`).parentNode.hidden = k >= features.length;
+      say(`name-${k}`, features[k] ?? "");
+      show(selected()?.x[k], selected()?.row);
+    });
+  };
 }

@@ -1,79 +1,87 @@
-// The page's state, and when to ask the server for what. A frame (one run) follows every change;
-// the verdict (all runs) follows once the changes rest.
+// Draws the page from its state, and says what to ask the server. A frame (one run) follows every
+// change. The verdict (all runs), the path in C and the selected point's effect wait for a rest.
 
-import { enableModel, enableSteps } from "./controls.js";
-import { $, html, offer, say } from "./dom.js";
+import { enableModel } from "./controls.js";
+import { $, fill, html, offer, say } from "./dom.js";
 import { enableEditing } from "./editing.js";
 import { showPoint, showRun, showVectors, showVerdict } from "./panels.js";
 import { drawAxes, drawPoints, drawShapes } from "./plot.js";
-import { ask, askJSON, coalesced } from "./server.js";
+import { enableReplay } from "./replay.js";
+import { ask, askJSON, follow } from "./server.js";
+import { Store } from "./store.js";
 import { View } from "./view.js";
 
 const REST_MS = 250;
 const SLOW_MS = 300; // a frame that takes longer dims the last one
 const PATIENCE_MS = 80; // points wait this long for their frame, to be painted with it
-const MOST_UNDOS = 200;
+const NO_FRAME = { points: [] };
 
-const start = await (await ask("start")).text();
-// A reload keeps the edits, unless the server has since been started on something else.
-const kept = sessionStorage.start === start ? JSON.parse(sessionStorage.edits) : {};
-const state = { ...JSON.parse(start), ...kept, selected: null, step: null };
+const { choices, ...start } = await askJSON("start");
+// A reload never loses work, whatever the server has been started on since.
+const saved = JSON.parse(sessionStorage.explorer ?? "null");
+const store = new Store(saved?.past.length || saved?.future.length ? saved : { state: start }, changed);
+addEventListener("pagehide", () => (sessionStorage.explorer = JSON.stringify(store)));
+
+// How the state is looked at. None of this is undone.
+const screen = { row: null, step: null };
 const view = new View();
-const history = [];
-let frame = { points: [] };
-let judged; // the question of the verdict that is on show, or on its way
-let lastGesture, verdictTimer, marksTimer;
+let frame = NO_FRAME;
+let drawn; // which data the view was fitted to
+let defaults, marksTimer, slowTimer;
 
-addEventListener("pagehide", () => {
-  const edits = JSON.stringify({ data: state.data, model: state.model });
-  Object.assign(sessionStorage, { start, edits });
-});
+const identity = ({ name, features, classes }) => JSON.stringify([name, features, classes]);
+const selected = () => store.state.data.points.find((point) => point.row === screen.row);
+const scene = () => ({ ...store.state, view: view.window, step: screen.step });
+// A question leaves out what its answer does not depend on, so that changing that asks nothing anew.
+function without(...names) {
+  const model = Object.entries(store.state.model).filter(([name]) => !names.includes(name));
+  return { data: store.state.data, model: Object.fromEntries(model) };
+}
 
-const scene = () =>
-  JSON.stringify({ data: state.data, model: state.model, view: view.window, step: state.step });
-// The verdict covers every formulation and backend, so the chosen ones are no part of its question.
-const question = () => JSON.stringify([state.data, { ...state.model, formulation: 0, backend: 0 }]);
+const { showModel, showPath } = enableModel(store, choices);
+const showStep = enableReplay(screen, askServer);
+const showCoordinates = enableEditing(store, view, { selected, select, mostPoints: choices.mostPoints });
 
-const notify = (message) => say("notice", message);
-// An error takes the place of the reply's sentence, so that it shows where the result would.
-const result = (path, sent) => askJSON(path, sent).catch((error) => ({ sentence: error.message }));
+const questions = [
+  follow("frame", scene, showFrame, {
+    pending: () => (slowTimer = setTimeout(() => document.body.classList.add("solving"), SLOW_MS)),
+  }),
+  follow("verdict", () => without("formulation", "backend"), (reply) => showVerdict(reply, choices), { rest: REST_MS }),
+  follow("path", () => without("formulation", "backend", "C", "hard"), showPath, { rest: 2 * REST_MS }),
+  follow(
+    "left-out",
+    () => (selected() && screen.step === null ? { ...without("formulation", "backend"), view: view.window, row: screen.row } : null),
+    ({ sentence, boundary = "" }) => {
+      say("left-out", sentence);
+      $("without").setAttribute("d", boundary);
+    },
+    { rest: REST_MS },
+  ),
+];
+
+function askServer() {
+  questions.forEach((update) => update());
+}
+
+function showFrame(reply, asked) {
+  clearTimeout(slowTimer);
+  if (identity(asked.data) !== drawn) return; // other data were loaded meanwhile, and their turn is next
+  frame = { ...reply, points: asked.data.points };
+  defaults = reply.settings ?? defaults;
+  showModel(defaults);
+  drawShapes(view, frame);
+  drawMarks();
+  showRun(frame, asked.data);
+  showStep(frame, asked.step !== null);
+  document.body.classList.remove("solving");
+  $("plot").dispatchEvent(new CustomEvent("frame", { detail: asked }));
+}
 
 function drawMarks() {
   clearTimeout(marksTimer);
   marksTimer = null;
-  drawPoints(view, state.data.points, frame, state.selected);
-  showPoint(state.selected, frame, state.data);
-}
-
-const solve = coalesced(async () => {
-  const sent = scene();
-  const { data } = state;
-  const points = [...data.points];
-  const slow = setTimeout(() => document.body.classList.add("solving"), SLOW_MS);
-  const reply = await result("frame", sent);
-  clearTimeout(slow);
-  if (data !== state.data) return; // other data were loaded meanwhile, and their turn is next
-  frame = { ...reply, points };
-  drawShapes(view, frame);
-  drawMarks();
-  showRun(frame, data);
-  document.body.classList.remove("solving");
-  $("plot").dispatchEvent(new CustomEvent("frame", { detail: sent }));
-});
-
-const judge = coalesced(async () => {
-  const asked = question();
-  const reply = await result("verdict", scene());
-  if (asked === question()) showVerdict(reply, state.choices);
-});
-
-function changed() {
-  solve();
-  if (judged === question()) return;
-  judged = question();
-  if ($("verdict").textContent !== "checking…") showVerdict({ verdict: "checking…" }, state.choices);
-  clearTimeout(verdictTimer);
-  verdictTimer = setTimeout(judge, REST_MS);
+  drawPoints(view, store.state.data.points, frame, selected());
+  showPoint(selected(), frame, store.state.data);
 }
 
 // Measures the plot, and redraws it after the view has moved.
@@ -81,89 +89,87 @@ function redraw() {
   const { width, height } = $("plot").getBoundingClientRect();
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   Object.assign(view, { width, height, rem });
-  drawAxes(view, state.data.features);
+  $("plot").setAttribute("viewBox", `0 0 ${width} ${height}`); // on paper it scales as a whole
+  drawAxes(view, store.state.data.features);
   drawMarks();
-  changed();
+  askServer();
 }
 
-function edit(change, gesture = {}) {
-  if (gesture !== lastGesture) history.push(structuredClone(state.data));
-  if (history.length > MOST_UNDOS) history.shift();
-  lastGesture = gesture;
-  change();
-  state.data.edited = true;
-  if (!state.data.points.includes(state.selected)) state.selected = null;
-  $("undo").disabled = false;
-  notify();
-  marksTimer ??= setTimeout(drawMarks, PATIENCE_MS);
-  changed();
-}
-
-function showData(data, fit) {
-  Object.assign(state, { data, selected: null });
-  frame = { points: [] };
-  $("undo").disabled = !history.length;
+function showData(data) {
+  [drawn, frame, screen.row] = [identity(data), NO_FRAME, null];
   $("pen").querySelectorAll("label span").forEach((span, k) => (span.textContent = data.classes[1 - k]));
-  $("note").textContent = data.note;
-  notify();
-  if (fit) view.fit(data);
+  view.fit(data);
   redraw();
 }
 
-async function load(path, body) {
-  try {
-    const data = await askJSON(path, body);
-    history.push(state.data);
-    showData(data, true);
-  } catch (error) {
-    notify(error.message);
-  }
-}
-
-function undo() {
-  const data = history.pop();
-  lastGesture = null;
-  if (!data) return;
-  const same = data.name === state.data.name && data.features.join() === state.data.features.join();
-  showData(data, !same);
-}
-
-async function download(kind) {
-  notify("Preparing the file…");
-  try {
-    const href = URL.createObjectURL(await (await ask(`export/${kind}`, scene())).blob());
-    html("a", { href, download: `${state.data.name.replace(/\.\w+$/, "")}-explored.${kind}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    notify();
-  } catch (error) {
-    notify(error.message);
-  }
+function changed() {
+  const { data } = store.state;
+  say("notice");
+  if (identity(data) !== drawn) showData(data);
+  fill($("note"), data.notes.map((note) => html("li", {}, note)));
+  $("undo").disabled = !store.past.length;
+  $("redo").disabled = !store.future.length;
+  showModel(defaults);
+  showCoordinates();
+  marksTimer ??= setTimeout(drawMarks, PATIENCE_MS);
+  askServer();
 }
 
 function select(point) {
-  state.selected = point;
+  screen.row = point?.row ?? null;
+  store.endGesture();
+  showCoordinates();
   drawMarks();
+  askServer();
 }
 
-enableModel(state, changed);
-enableSteps(state, solve);
-enableEditing(state, view, { edit, select, notify });
+// `work` may fail, with a message for the user.
+async function trying(work) {
+  try {
+    await work();
+  } catch (error) {
+    say("notice", error.message);
+  }
+}
 
-offer($("example"), state.choices.examples);
-$("example").onchange = ({ target }) => target.value && load(`example/${target.value}`);
+const load = (coming) =>
+  trying(async () => {
+    const data = await coming;
+    drawn = null; // fit the view even if these are the same data again
+    store.set({ data });
+    changed();
+  });
+
+const download = (kind) =>
+  trying(async () => {
+    say("notice", "Preparing the file…");
+    const name = `${store.state.data.name.replace(/\.\w+$/, "")}-explored.${kind}`;
+    const href = URL.createObjectURL(await (await ask(`export/${kind}`, JSON.stringify(scene()))).blob());
+    html("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    say("notice");
+  });
+
+offer($("example"), choices.examples);
+$("example").append(html("option", { value: "start" }, `${start.data.name}, as at the start`));
+$("example").onchange = ({ target }) => {
+  if (target.value) load(target.value === "start" ? start.data : askJSON(`example/${target.value}`));
+  target.value = "";
+};
 $("open").onclick = () => $("file").click();
 $("file").onchange = async ({ target }) => {
   const [file] = target.files;
-  await load(`upload?name=${encodeURIComponent(file.name)}`, file);
-  target.value = $("example").value = "";
+  await load(askJSON(`upload?name=${encodeURIComponent(file.name)}`, file));
+  target.value = "";
 };
 $("export").onclick = ({ target }) => target.value && download(target.value);
 $("numbers").onchange = drawMarks;
-$("listing").ontoggle = () => showVectors(frame, state.data);
-$("undo").onclick = undo;
-$("notice").onclick = () => notify();
+$("listing").ontoggle = () => showVectors(frame, store.state.data);
+$("undo").onclick = () => store.undo();
+$("redo").onclick = () => store.redo();
+$("notice").onclick = () => say("notice");
 for (const [id, move] of Object.entries({
-  fit: () => view.fit(state.data),
+  fit: () => view.fit(store.state.data),
   "zoom-in": () => view.zoom(0.8),
   "zoom-out": () => view.zoom(1.25),
 })) {
@@ -173,8 +179,15 @@ for (const [id, move] of Object.entries({
   };
 }
 addEventListener("keydown", (event) => {
-  if ((event.ctrlKey || event.metaKey) && event.key === "z" && event.target.type !== "number") undo();
+  const key = event.key.toLowerCase();
+  if (!(event.ctrlKey || event.metaKey) || event.altKey || !["z", "y"].includes(key)) return;
+  event.preventDefault();
+  if (key === "y" || event.shiftKey) store.redo();
+  else store.undo();
 });
 
-showData(state.data, true);
+changed();
 new ResizeObserver(redraw).observe($("plot"));
+if (identity(store.state.data) !== identity(start.data)) {
+  say("notice", `Your work is kept. ${start.data.name}, which the server was started on, is under Examples.`);
+}

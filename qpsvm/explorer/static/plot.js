@@ -1,6 +1,7 @@
 // Drawing the plot. Every curve and number in it comes from the server's frame.
 
-import { $, fill, short, svg } from "./dom.js";
+import { $, fill, svg } from "./dom.js";
+import { short } from "./numbers.js";
 
 // The directions in which a label is tried around its ring, in order.
 const WAYS = [[1, 0], [-1, 0], [0, -1], [0, 1], [0.9, -0.9], [-0.9, 0.9], [0.9, 0.9], [-0.9, -0.9]];
@@ -34,7 +35,7 @@ export function drawAxes(view, features) {
 export function drawShapes(view, { shapes = {} }) {
   $("shapes").setAttribute("transform", `scale(${view.width} ${view.height})`);
   $("negative").setAttribute("visibility", "positive" in shapes ? "visible" : "hidden");
-  for (const path of $("shapes").querySelectorAll("path")) {
+  for (const path of $("shapes").querySelectorAll("[data-shape]")) {
     path.setAttribute("d", shapes[path.dataset.shape] ?? "");
   }
 }
@@ -50,13 +51,16 @@ export function drawPoints(view, points, frame, selected) {
   });
   fill($("points"), markers);
   const nodes = [];
-  const rings = ringsOf(view, frame, r).filter(({ point }) => points.includes(point));
-  for (const { row, x, y, radius } of rings) {
-    if (frame.bounded?.includes(row)) nodes.push(square("ring bounded", [x, y], 1.8 * r));
+  // Where each of the frame's points is by now, unless it has been deleted.
+  const now = new Map(points.map((point) => [point.row, view.pixel(point.x)]));
+  const places = frame.points.map((point) => now.get(point.row));
+  const rings = ringsOf(places, frame, r);
+  for (const { at, x, y, radius } of rings) {
+    if (frame.bounded?.includes(at)) nodes.push(square("ring bounded", [x, y], 1.8 * r));
     else nodes.push(circle("ring", [x, y], radius));
   }
-  for (const row of frame.step?.pair ?? []) {
-    nodes.push(circle("pair", view.pixel(frame.points[row].x), 3.4 * r));
+  for (const at of frame.step?.pair ?? []) {
+    if (places[at]) nodes.push(circle("pair", places[at], 3.4 * r));
   }
   if (frame.shapes?.common) {
     const [x, y] = frame.shapes.common;
@@ -68,16 +72,14 @@ export function drawPoints(view, points, frame, selected) {
   fill($("labels"), $("numbers").checked ? labels(view, points, rings, frame) : []);
 }
 
-function ringsOf(view, { weights = [], points, status }, r) {
-  const sizes = weights.map(Math.abs).sort((a, b) => b - a);
-  const largest = sizes[0];
-  // A direction of negative curvature moves nearly every α, so only its main entries get a ring.
-  const least = status === "nonconvex" ? (sizes[7] ?? 0) : 0;
-  return weights.flatMap((weight, row) => {
-    const [x, y] = view.pixel(points[row].x);
-    const radius = r * (1.6 + 0.9 * Math.sqrt(Math.abs(weight) / largest));
-    return weight && Math.abs(weight) >= least ? [{ row, point: points[row], x, y, radius, weight }] : [];
-  });
+function ringsOf(places, { weights = [], ringed }, r) {
+  const largest = Math.max(...weights.map(Math.abs));
+  return (ringed ?? [])
+    .filter((at) => places[at])
+    .map((at) => {
+      const [[x, y], weight] = [places[at], weights[at]];
+      return { at, x, y, weight, radius: r * (1.6 + 0.9 * Math.sqrt(Math.abs(weight) / largest)) };
+    });
 }
 
 // Each number takes the first free place around its ring, the largest first. It is left out if
@@ -91,7 +93,7 @@ function labels(view, points, rings, { bounded = [] }) {
     Math.min(a.x - a.across, view.width - a.x - a.across, a.y - em, view.height - a.y - em) > 0 &&
     taken.every((b) => Math.abs(a.x - b.x) >= a.across + b.across || Math.abs(a.y - b.y) >= a.down + b.down);
   return rings
-    .filter(({ row }) => !bounded.includes(row))
+    .filter(({ at }) => !bounded.includes(at))
     .sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight))
     .slice(0, 30)
     .flatMap(({ x, y, radius, weight }) => {

@@ -48,12 +48,28 @@ export class View {
     return this.flat ? [x] : [x, along(top, bottom, down, this.height)];
   }
 
+  // A point moved by so many small steps each way, wherever it lies. A step is about 5 pixels.
+  nudged(x, steps) {
+    return x.map((value, axis) => {
+      const step = this.#step(axis, 3);
+      const moved = value + steps[axis] * step;
+      if (!steps[axis]) return value;
+      return Math.abs(moved) < 1e-6 * step ? 0 : Number(moved.toPrecision(14)); // without the sum's rounding
+    });
+  }
+
+  // The least round number that spans so many pixels along axis 0 or 1.
+  #step(axis, pixels) {
+    const [low, high] = this.window.slice(2 * axis);
+    const rough = ((high - low) * pixels) / (axis ? this.height : this.width);
+    const unit = 10 ** Math.floor(Math.log10(rough));
+    return unit * [1, 2, 5, 10].find((multiple) => multiple * unit >= rough);
+  }
+
   // Round values along axis 0 or 1, at least 70 pixels apart.
   ticks(axis) {
     const [low, high] = this.window.slice(2 * axis);
-    const rough = ((high - low) * 70) / (axis ? this.height : this.width);
-    const unit = 10 ** Math.floor(Math.log10(rough));
-    const step = unit * [1, 2, 5, 10].find((multiple) => multiple * unit >= rough);
+    const step = this.#step(axis, 70);
     const first = Math.ceil(low / step);
     return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => (first + k) * step);
   }
