@@ -58,6 +58,7 @@ from .report import write_report as write_report
 from .solution import Solution as Solution
 from .solution.clusters import clusters as clusters
 from .solving import solve as solve
+from .text.convention import Notation as Notation
 from .tuning import tune as tune
 from .verify.audit import audit as audit
 from .verify.certificate import write_certificate as write_certificate

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from qpsvm.errors import InputError
 from qpsvm.files.documents import save
 from qpsvm.files.writing import PathLike
-from qpsvm.text.blocks import Block, Heading
+from qpsvm.text.blocks import Block, Heading, rewritten
+from qpsvm.text.convention import USUAL, Notation
 from qpsvm.text.styles import HTML, LaTeX, Markdown, Terminal
 
 
@@ -15,7 +16,13 @@ class Document:
     """A derivation or a sheet. It prints as Unicode in a terminal, and typeset in a notebook."""
 
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Block]  # in the usual letters
+    notation: Notation = USUAL
+
+    @property
+    def shown(self) -> list[Block]:
+        """The blocks in the lecturer's letters."""
+        return [rewritten(block, self.notation.write) for block in self.blocks]
 
     def sections(self, *headings: str) -> "Document":
         """Only the sections under these headings, for a slide or a notebook cell."""
@@ -28,27 +35,28 @@ class Document:
             current.append(block)
         if missing := set(headings) - found.keys():
             raise InputError(f"There is no section {min(missing)!r}. Use {', '.join(found)}.")
-        return Document("", [block for heading in headings for block in found[heading]])
+        blocks = [block for heading in headings for block in found[heading]]
+        return Document("", blocks, self.notation)
 
     def text(self) -> str:
         """Unicode for a terminal."""
-        return Terminal().render(self.blocks, self.title)
+        return Terminal().render(self.shown, self.title)
 
     def markdown(self) -> str:
         """Markdown with the math syntax of GitHub."""
-        return Markdown().render(self.blocks, self.title)
+        return Markdown().render(self.shown, self.title)
 
     def latex(self) -> str:
         """A whole document for pdflatex."""
-        return LaTeX().render(self.blocks, self.title)
+        return LaTeX().render(self.shown, self.title)
 
     def html(self) -> str:
         """A fragment with MathML, which needs no script. Its headings are h2 and h3."""
-        return HTML().render(self.blocks, self.title)
+        return HTML().render(self.shown, self.title)
 
     def save(self, path: PathLike) -> None:
         """Write .txt, .md, .tex, .html or, if pdflatex is installed, .pdf."""
-        save(path, self.blocks, self.title)
+        save(path, self.shown, self.title)
 
     __repr__ = text
     _repr_html_ = html

@@ -4,7 +4,7 @@ A plain `str` is a paragraph, or the text of a cell, and is always escaped: user
 it. Only in `Prose` do dollar signs mark a formula.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -102,3 +102,28 @@ def _bracketed(cells: Rows) -> list[str]:
 
 
 Block: TypeAlias = str | Heading | Formula | Matrices | Table
+
+
+def rewritten(block: Block, write: Callable[[str], str]) -> Block:
+    """The block with `write` applied to each of its formulas. Users' text has none."""
+
+    def prose(text: str) -> str:
+        if not isinstance(text, Prose):
+            return text
+        parts = text.split("$")
+        parts[1::2] = map(write, parts[1::2])
+        return Prose("$".join(parts))
+
+    def cells(rows: Rows, change: Callable[[str], str] = write) -> Rows:
+        return [list(map(change, row)) for row in rows]
+
+    match block:
+        case Heading():
+            return Heading(prose(block.text))
+        case Formula():
+            return Formula(cells(block.rows))
+        case Matrices():
+            return Matrices({write(name): cells(rows) for name, rows in block.named.items()})
+        case Table():
+            return Table(cells(block.rows, prose), block.left)
+    return prose(block)
