@@ -3,12 +3,13 @@
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Parameter
 
 from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import Form, ModelOptions
+from qpsvm.cli.notation import NotationOption
 from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ def derive(
     formulation: Form | None = None,
     output: Output = None,
     format: Format = "text",
+    fragment: bool = False,
     worked_only: bool = False,
+    decimals: bool = False,
+    notation: NotationOption = None,
 ) -> None:
     """Derive a formulation from the geometry to the matrices, with every step checked by SymPy.
 
@@ -46,23 +50,30 @@ def derive(
         Write to this .md, .tex, .pdf, .html or .txt file.
     format
         What to print when there is no --output.
+    fragment
+        LaTeX for your own document: no preamble, and numbered equations.
     worked_only
         Leave out the general derivation.
+    decimals
+        Round the fractions of the worked solution.
     """
     from qpsvm import derivations
     from qpsvm.files.documents import check_path
+    from qpsvm.text.convention import as_notation
 
     two_classes(model)
     if output:
-        check_path(output, [source, data.label])
+        check_path(output, [source, data.label, notation])
+    options: dict[str, Any] = {"general": not worked_only, "decimals": decimals}
+    options["notation"] = as_notation(notation)
     if source:
         stated = model.formulation(model.load(source, data), formulation)
-        document = derivations.derive(stated, general=not worked_only)
+        document = derivations.derive(stated, **options)
     else:
         stated = without_data(data, model, formulation)
         C, kernel = math.inf if stated.problem.hard else None, stated.problem.kernel
-        document = derivations.derive(type(stated), C=C, kernel=kernel, general=not worked_only)
-    deliver(document, output, format)
+        document = derivations.derive(type(stated), C=C, kernel=kernel, **options)
+    deliver(document, output, format, fragment)
 
 
 def two_classes(model: ModelOptions) -> None:
@@ -81,9 +92,13 @@ def without_data(data: DataOptions, model: ModelOptions, form: Form | None) -> "
     return model.formulation(Dataset(np.array([[-1.0], [1.0]]), np.array([-1, 1])), form)
 
 
-def deliver(document: "Document", path: Path | None, format: Format) -> None:
+def deliver(
+    document: "Document", path: Path | None, format: Format, fragment: bool = False
+) -> None:
     if path:
-        document.save(path)
+        document.save(path, fragment)
         print(f"Wrote {path}.", file=sys.stderr)
+    elif fragment:
+        print(document.latex(fragment=True), end="")
     else:
         print(getattr(document, format)().rstrip("\n"))

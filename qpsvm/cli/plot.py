@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from qpsvm.cli.data import DataOptions
 from qpsvm.cli.model import ModelOptions
+from qpsvm.cli.notation import NotationOption
 from qpsvm.cli.solve import SolverOptions
 from qpsvm.errors import InputError, NotSeparable
 
@@ -52,6 +53,9 @@ class FigureOptions:
     """The name of the vertical axis."""
     title: str | None = None
     """A title."""
+    formulas: bool = False
+    """Read $…$ in the axis labels and the title as a formula, as in --xlabel '$x_1$'."""
+    notation: NotationOption = None
     no_legend: bool = False
     """Leave out the legend."""
 
@@ -86,9 +90,12 @@ def plot(
     from qpsvm import files, plots
     from qpsvm.plots.output import file_format, resolution
     from qpsvm.plots.sketch import Sketch
+    from qpsvm.text.convention import as_notation
 
     output = output or _new_name(kind, "gif" if kind == "smo" else "png")
-    files.check_output(output, [source, data.label])
+    files.check_output(output, [source, data.label, look.notation])
+    notation = as_notation(look.notation)
+    notation = replace(notation, formulas=notation.formulas or look.formulas)
     # Check every option now, not after the solve.
     figure, ax = plots.new_figure(look.size, look.font_size)
     resolution(figure, look.dpi)
@@ -104,16 +111,16 @@ def plot(
         options |= {"font_size": look.font_size, "dpi": look.dpi or 100}
         if look.size != "screen":  # the animation has a default of its own
             options["size"] = look.size
-        caption = plots.animate_smo(dataset, None, output, **options)
+        caption = plots.animate_smo(dataset, None, output, notation=notation, **options)
     elif kind == "margin":
         result, code = _solve(dataset, model, backend, solver)
         options = {key: getattr(look, key) for key in ("show", "annotate", "xlabel", "ylabel")}
         options |= {"title": look.title or "", "legend": not look.no_legend}
-        plots.plot_margin(result, ax, **options)
+        plots.plot_margin(result, ax, notation=notation, **options)
     else:
         draw = getattr(plots, f"plot_{kind.replace('-', '_')}")
-        ax = draw(dataset, ax=ax, **_settings(kind, model, dataset))
-        sketch = Sketch(ax)
+        ax = draw(dataset, ax=ax, notation=notation, **_settings(kind, model, dataset))
+        sketch = Sketch(ax, notation=notation)
         if look.no_legend:
             sketch.remove_legend()
         sketch.rename(look.xlabel, look.ylabel, look.title)

@@ -9,9 +9,13 @@ import sympy
 
 from qpsvm.arrays import Array
 from qpsvm.derivations.checking import Function, Value, check, instances, value
-from qpsvm.derivations.notation import broken, sub
-from qpsvm.text.blocks import Block, Formula, Heading, Matrices, Prose, Rows, Table
+from qpsvm.derivations.notation import broken, in_decimals, sub
+from qpsvm.text.blocks import Block, Formula, Heading, Matrices, Prose, Rows, Table, rewritten
+from qpsvm.text.convention import USUAL, Notation
 
+# The general steps are checked with a symbol for every number, and the sums written out for these
+# sizes. No term has more than two summation indices, so a third point adds no new kind of term.
+N, D = 3, 2
 _LINE = 76  # characters in a line of a formula
 
 
@@ -23,28 +27,34 @@ def symbols(name: str, size: int) -> Array:
 class Board:
     """The blocks written so far, and the meaning of each name in their formulas.
 
-    `define`, `claim` and `step` return their formula, for use in prose or in later steps.
+    `define`, `claim` and `step` return their formula, for use in prose or in later steps. Formulas
+    come and go in the usual letters, and are checked in the lecturer's, as a `Document` shows them.
+    With `decimals`, fractions are rounded after their check.
     """
 
-    def __init__(self, **scope: Value) -> None:
+    def __init__(self, notation: Notation = USUAL, decimals: bool = False, **scope: Value) -> None:
+        self.notation, self.decimals = notation, decimals
         self.scope: dict[str, Any] = scope
         self.blocks: list[Block] = []
         self.checked = 0
 
+    def add(self, block: Block) -> None:
+        self.blocks.append(rewritten(block, in_decimals) if self.decimals else block)
+
     def section(self, title: str) -> None:
-        self.blocks.append(Heading(title))
+        self.add(Heading(title))
 
     def say(self, paragraph: str) -> None:
         """Add a paragraph, with formulas between dollar signs."""
-        self.blocks.append(Prose(paragraph))
+        self.add(Prose(paragraph))
 
     def table(self, rows: Rows, left: Container[int]) -> None:
         """Add a table, with formulas between dollar signs."""
-        self.blocks.append(Table([list(map(Prose, row)) for row in rows], left))
+        self.add(Table([list(map(Prose, row)) for row in rows], left))
 
     def show(self, *rows: str | Sequence[str]) -> None:
         """Display statements: definitions, problems, conditions and claims."""
-        self.blocks.append(Formula([[row] if isinstance(row, str) else row for row in rows]))
+        self.add(Formula([[row] if isinstance(row, str) else row for row in rows]))
 
     def define(self, definition: str) -> str:
         """Give meaning to a name (p = …), a function (f(z) = …) or an array (Qᵢⱼ = …)."""
@@ -62,7 +72,14 @@ class Board:
 
     def claim(self, chain: str, *given: str) -> str:
         """Check that a = b = … follows from the given equations."""
-        check(chain, self.scope, given)
+        write = self.notation.write
+        scope = {
+            write(name): Function(list(map(write, meaning.parameters)), write(meaning.body))
+            if isinstance(meaning, Function)
+            else meaning
+            for name, meaning in self.scope.items()
+        }
+        check(write(chain), scope, list(map(write, given)))
         self.checked += 1
         return chain
 
@@ -90,10 +107,22 @@ class Board:
                 for row, h in zip(shown[name], heights, strict=True)
             ]
             self.scope[name] = np.block(blocks) if widths else np.block(blocks)[:, 0]
-        self.blocks.append(Matrices(shown))
+        self.add(Matrices(shown))
 
     def _block(self, cell: str, height: int, width: int) -> Array:
         if cell == "0":
             return np.full((height, width), sympy.S.Zero)
         identity = np.array(sympy.eye(height))
         return np.reshape(value(cell, self.scope | {"I": identity}), (height, width))
+
+
+def blank_board(notation: Notation = USUAL) -> Board:
+    """A board with symbols for the data, the variables and the feature map φ."""
+    X = np.array([symbols(f"x{sub(i + 1)},", D) for i in range(N)])
+    y = symbols("y", N)
+    board = Board(notation, n=N, x=X, X=X, y=y, Y=np.diag(y), e=np.full(N, sympy.S.One))
+    board.scope |= {name: symbols(name, D) for name in "wzuv"}
+    board.scope |= {name: symbols(name, N) for name in "αμξ"}
+    board.scope |= {name: sympy.Symbol(name, real=True) for name in "bρνt" + notation.parameter}
+    board.scope |= {"ₛ": 0, "φ": lambda point: symbols(f"φ{point}", D)}
+    return board

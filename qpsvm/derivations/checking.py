@@ -25,9 +25,9 @@ from qpsvm.text.notation import PLAIN, SUB, SUP
 Value: TypeAlias = sympy.Expr | Array
 Scope: TypeAlias = Mapping[str, Any]  # values by name; "n" is how many points Σᵢ runs over
 
-# A whole norm or absolute value, a number, a subscript, a power, or one sign with its prime.
-_TOKEN = re.compile(r"‖[^‖]+‖|\|[^|]+\||\d+(?:\.\d+)?|[₀-₉]+|[⁰¹²³⁴-⁹]+|\S′?")
-_UNKNOWNS = "wμξbα"  # in the order of their elimination
+# A whole norm or absolute value, a number, a subscript, a power, or one sign: b, b′, w₀.
+_TOKEN = re.compile(r"‖[^‖]+‖|\|[^|]+\||\d+(?:\.\d+)?|[₀-₉]+|[⁰¹²³⁴-⁹]+|\S[′₀]?")
+_UNKNOWNS = "wμξbρα"  # in the order of their elimination
 _ORDER = {"≤": operator.le, "≥": operator.ge, "<": operator.lt, ">": operator.gt}
 
 

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 from qpsvm.arrays import positive
-from qpsvm.derivations.board import Board
+from qpsvm.derivations.board import Board, D, N
 from qpsvm.derivations.document import Document
-from qpsvm.derivations.numbers import data_table, in_decimals, qp_matrices
+from qpsvm.derivations.numbers import data_table, description, from_solver, qp_matrices
 from qpsvm.derivations.smo import pair_step
-from qpsvm.derivations.theory import HARD, HINGE, SQUARED, D, Loss, N, theory
+from qpsvm.derivations.statement import HARD, HINGE, SQUARED, Loss, Statement
+from qpsvm.derivations.theory import theory
 from qpsvm.derivations.worked import by_hand, exact, small
 from qpsvm.errors import InputError
 from qpsvm.formulations import (
@@ -22,10 +23,10 @@ from qpsvm.formulations import (
 from qpsvm.formulations.squared_slack import SquaredSlackDual, SquaredSlackPrimal
 from qpsvm.kernels import Kernel, KernelLike, Polynomial, as_kernel
 from qpsvm.problem import Problem
-from qpsvm.problem.squared_slack import SquaredSlack
 from qpsvm.solution import Solution
 from qpsvm.solving import solve
 from qpsvm.text.blocks import Block, Heading
+from qpsvm.text.convention import NotationLike, as_notation
 
 
 class Route(NamedTuple):
@@ -53,7 +54,10 @@ def derive(
     *,
     C: float | None = None,
     kernel: KernelLike = None,
+    intercept: bool = True,
     general: bool = True,
+    notation: NotationLike = None,
+    decimals: bool = False,
 ) -> Document:
     """Derive a formulation, from the geometry to the matrices. SymPy checks each step as shown.
 
@@ -64,12 +68,19 @@ def derive(
     solution: brings the data to a name or a class, and spares a large problem a second solve.
     C, kernel: without data, C = inf derives a dual for the hard margin, and a polynomial kernel
         serves as the example of a feature map.
+    intercept: without data, False derives the SVM through the origin.
     general: False leaves only the part about the data.
+    notation: the lecturer's, as a `Notation`, a preset's name, a TOML file or a dict.
+    decimals: round the fractions of the worked solution.
 
     Raises NotSeparable or NotConvex, as `solve` does.
     """
+    notation = as_notation(notation)
     if isinstance(formulation, str) and formulation == "smo" and solution is None:
-        return Document("Sequential minimal optimisation", _introduced(pair_step()))
+        if not intercept:
+            raise InputError("SMO's pairs serve the intercept's equality. Leave `intercept` out.")
+        steps = _introduced(pair_step(notation))
+        return Document("Sequential minimal optimisation", steps, notation)
     route = _route(formulation)
     problem = solution.problem if solution else None
     if isinstance(formulation, Formulation):
@@ -80,18 +91,22 @@ def derive(
         if not general:
             raise InputError("Without data there is only the general derivation. Pass data.")
         hard = C is not None and positive(C, "C", infinite=True) == math.inf
-        loss = HARD if hard else route.losses[0]
-    elif C is not None or kernel is not None:
-        raise InputError("The data come with their own C and kernel. Leave those options out.")
+        svm = Statement(HARD if hard else route.losses[0], notation, intercept)
     else:
-        loss, kernel = loss_of(problem), problem.kernel
-    if loss not in route.losses:
-        fitting = " or ".join(name for name, other in ROUTES.items() if loss in other.losses)
+        svm = Statement.of(problem, notation)
+        if C is not None or kernel is not None or (svm.intercept and not intercept):
+            raise InputError(
+                "The data come with their own C, kernel and intercept. Leave those options out."
+            )
+        kernel = problem.kernel
+    if svm.loss not in route.losses:
+        fitting = " or ".join(name for name, other in ROUTES.items() if svm.loss in other.losses)
         raise InputError(f"{route.formulation.__name__} is another problem. Derive {fitting}.")
-    blocks = _general(loss, route.form, as_kernel(kernel)) if general else []
+    blocks = _general(svm, route.form, as_kernel(kernel)) if general else []
     if problem:
-        blocks += _on_data(route.formulation.of(problem), solution)
-    return Document(route.title, blocks)
+        blocks += _on_data(route.formulation.of(problem), solution, svm, decimals)
+    title = route.title + ("" if svm.intercept else ", through the origin")
+    return Document(title, blocks, notation)
 
 
 def _route(formulation: object) -> Route:
@@ -104,18 +119,17 @@ def _route(formulation: object) -> Route:
 
 
 def loss_of(problem: Problem) -> Loss:
-    """The loss of a problem with two classes. Any other problem is refused."""
-    if type(problem) not in (Problem, SquaredSlack) or not problem.shiftable:
-        raise InputError("Only problems with two classes have a derivation. Pass one of those.")
-    if problem.softness.any():
-        return SQUARED
-    return HARD if problem.hard else HINGE
+    """The loss of a problem on which an exercise can be set. Any other problem is refused."""
+    svm = Statement.of(problem)
+    if not svm.intercept:
+        raise InputError("Exercises are on the usual SVM, with its intercept. Pass one of those.")
+    return svm.loss
 
 
-def _general(loss: Loss, form: str, kernel: Kernel) -> list[Block]:
+def _general(svm: Statement, form: str, kernel: Kernel) -> list[Block]:
     if not (isinstance(kernel, Polynomial) and kernel.valid and kernel.degree in (2, 3)):
         kernel = Polynomial()  # the example of a feature map must be short enough to print
-    return _introduced(theory(loss, form, kernel))
+    return _introduced(theory(svm, form, kernel))
 
 
 def _introduced(board: Board) -> list[Block]:
@@ -126,18 +140,20 @@ def _introduced(board: Board) -> list[Block]:
     return [checked, *board.blocks]
 
 
-def _on_data(formulation: Formulation, solution: Solution | None) -> list[Block]:
+def _on_data(
+    formulation: Formulation, solution: Solution | None, svm: Statement, decimals: bool
+) -> list[Block]:
     problem = formulation.problem
     proven = exact(formulation) if solution is None or solution.optimal else None
     if proven:
-        result = by_hand(proven, primal=isinstance(formulation, PrimalForm))
+        result = by_hand(proven, isinstance(formulation, PrimalForm), svm.notation, decimals)
     else:
-        result = in_decimals(solution or solve(formulation))
-    blocks: list[Block] = [Heading("The data and their QP"), problem.describe() + "."]
+        result = from_solver(solution or solve(formulation), svm)
+    blocks: list[Block] = [Heading("The data and their QP"), *description(problem, svm)]
     if small(problem):
         blocks.append(data_table(problem))
     remark = ""
     if formulation.needs_features and not problem.kernel.is_linear:
         factor = "the rows of a factor of the centred Gram matrix"
         remark = f" In place of $xᵢ$ it takes {'$φ(xᵢ)$' if problem.explicit else factor}."
-    return [*blocks, *qp_matrices(formulation.qp, remark), Heading("The solution"), *result]
+    return [*blocks, *qp_matrices(formulation, svm, remark), Heading("The solution"), *result]

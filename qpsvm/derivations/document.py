@@ -8,6 +8,7 @@ from qpsvm.files.documents import save
 from qpsvm.files.writing import PathLike
 from qpsvm.text.blocks import Block, Heading, rewritten
 from qpsvm.text.convention import USUAL, Notation
+from qpsvm.text.fragment import Fragment
 from qpsvm.text.styles import HTML, LaTeX, Markdown, Terminal
 
 
@@ -46,17 +47,17 @@ class Document:
         """Markdown with the math syntax of GitHub."""
         return Markdown().render(self.shown, self.title)
 
-    def latex(self) -> str:
-        """A whole document for pdflatex."""
-        return LaTeX().render(self.shown, self.title)
+    def latex(self, fragment: bool = False) -> str:
+        """A whole document for pdflatex, or a fragment for your own, with numbered equations."""
+        return (Fragment() if fragment else LaTeX()).render(self.shown, self.title)
 
     def html(self) -> str:
         """A fragment with MathML, which needs no script. Its headings are h2 and h3."""
         return HTML().render(self.shown, self.title)
 
-    def save(self, path: PathLike) -> None:
-        """Write .txt, .md, .tex, .html or, if pdflatex is installed, .pdf."""
-        save(path, self.shown, self.title)
+    def save(self, path: PathLike, fragment: bool = False) -> None:
+        """Write .txt, .md, .tex, .html or, with pdflatex, .pdf. A fragment must be .tex."""
+        save(path, self.shown, self.title, fragment)
 
     __repr__ = text
     _repr_html_ = html

@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 import sympy
 
 from qpsvm.text.notation import SUB, SUP
+
+_FRACTION = re.compile(r"(?<![\d.])(?<!√\()(\d+)/(\d+)(?![\d.])")
+# The brackets of a leading coefficient, which a decimal does not need.
+_COEFFICIENT = re.compile(rf"(?<![\w)√])\((\d+/\d+)\)(?![{SUP}])")
 
 
 def sub(number: int) -> str:
@@ -30,6 +35,27 @@ def number(value: sympy.Rational | float) -> str:
 
 def rounded(value: float) -> str:
     return f"{value + 0.0:.6g}".replace("inf", "∞").replace("-", "−")
+
+
+def _decimal(fraction: re.Match[str]) -> Decimal:
+    """To four places, and a small number to four digits."""
+    value = Decimal(fraction[1]) / Decimal(fraction[2])
+    return Decimal(f"{value:.{max(4, 3 - value.adjusted())}f}").normalize()
+
+
+def in_decimals(formula: str) -> str:
+    """The formula with its fractions as decimals, and ≈ for each = beside one that was rounded."""
+
+    def is_rounded(side: str) -> bool:
+        return any(_decimal(f) * int(f[2]) != int(f[1]) for f in _FRACTION.finditer(side))
+
+    statements = []
+    for statement in formula.split(",  "):
+        first, *rest = sides = statement.split("=")
+        for left, right in zip(sides, rest, strict=False):
+            first += ("≈" if is_rounded(left) or is_rounded(right) else "=") + right
+        statements.append(_COEFFICIENT.sub(r"\1", first))
+    return _FRACTION.sub(lambda f: f"{_decimal(f):f}", ",  ".join(statements))
 
 
 def vector(values: Iterable[sympy.Rational | float]) -> str:

@@ -19,12 +19,14 @@ from qpsvm.derivations.polynomials import (
     rational,
     unknown,
 )
+from qpsvm.derivations.statement import BALANCE, Statement, costs
 from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import require_solvable
-from qpsvm.text import count
+from qpsvm.text import count, joined
 from qpsvm.text.blocks import Block, Matrices
+from qpsvm.text.convention import USUAL, Notation
 
 MOST_POINTS, MOST_FEATURES, MOST_DEGREE = 12, 4, 4
 _LONGEST_FRACTION = 30  # characters
@@ -52,21 +54,23 @@ def exact(formulation: Formulation) -> Solution | None:
     require_solvable(problem)
     if not (proof := proof_from_zero(problem)):
         return None
-    numbers = *proof.alpha, *proof.margins, proof.b, proof.objective
+    numbers = *proof.alpha, *proof.margins, *proof.intercepts, proof.objective
     if max(len(spell(v)) for v in numbers) > _LONGEST_FRACTION:
         return None
     run = Run(formulation.name, "exact arithmetic", Status.OPTIMAL)
     return Solution(*from_proof(problem, proof, CERTIFIED), run, proof)
 
 
-def by_hand(solution: Solution, primal: bool) -> list[Block]:
+def by_hand(
+    solution: Solution, primal: bool, notation: Notation = USUAL, decimals: bool = False
+) -> list[Block]:
     """The worked solution, to stand below the matrices of the primal's QP or of the dual's."""
-    work = Work(solution)
+    work = Work(solution, notation, decimals)
     if primal and work.linear:
         work.primal()
     if work.features:
         work.feature_map()
-    work.dual(below_qp=not primal and not work.softness.any())
+    work.dual(below_qp=not primal and not work.softness.any() and not work.svm.weight)
     work.multipliers()
     work.classifier()
     work.conditions()
@@ -79,9 +83,15 @@ def _as_sympy(values: Array) -> Value:
 
 
 class Work:
-    """The steps that a student takes, in order. α and b are unknowns until they are found."""
+    """The steps that a student takes, in order. α and b are unknowns until they are found.
 
-    def __init__(self, solution: Solution) -> None:
+    `alpha`, `b`, the bounds `C`, `softness` and `objective` are the lecturer's numbers. With
+    `decimals`, the fractions are rounded after their check.
+    """
+
+    def __init__(
+        self, solution: Solution, notation: Notation = USUAL, decimals: bool = False
+    ) -> None:
         assert solution.proof
         self.solution, self.proof, self.problem = solution, solution.proof, solution.problem
         self.kernel = self.problem.kernel
@@ -90,12 +100,20 @@ class Work:
         self.X, self.y, self.softness = map(
             _as_sympy, (self.problem.typed("X", rationals), stated.sign, stated.softness)
         )
-        self.C = np.array([rational(C) for C in self.problem.C])
-        self.alpha = np.array([sympy.Rational(a) for a in self.proof.alpha])
+        self.svm, self.notation = Statement.of(self.problem, notation), notation
+        scale = sympy.S(notation.scale(rational(costs(self.problem)[0]), n))
+        self.C = scale * np.array([rational(C) for C in self.problem.C])
+        self.alpha = scale * np.array([sympy.Rational(a) for a in self.proof.alpha])
+        self.softness = self.softness / scale
+        self.objective = scale * sympy.Rational(self.proof.objective)
+        self.b = notation.intercept(sympy.Rational(self.proof.b if self.svm.intercept else 0))
         self.names = [f"α{sub(i + 1)}" for i in range(n)]
         self.linear = self.kernel.is_linear
         points = self.X[:, 0] if self.d == 1 else self.X
-        self.board = Board(n=n, x=points, y=self.y, α=symbols("α", n), b=unknown("b", 1))
+        self.board = Board(notation, decimals, n=n, x=points, y=self.y)
+        self.board.scope |= {"α": symbols("α", n), "b": unknown("b", 1)}
+        if self.svm.weight:
+            self.board.scope["λ"] = scale
         self.board.scope |= {name: unknown(name, self.d) for name in "zuv"}
         self.board.define(f"K(u, v) = {kernel_formula(self.kernel)}")
         self.gram = self.board.define("Qᵢⱼ = yᵢyⱼ " + ("xᵢ·xⱼ" if self.linear else "K(xᵢ, xⱼ)"))
@@ -108,17 +126,25 @@ class Work:
         unknowns = [*np.ravel(board.scope["w"]), board.scope["b"]]
         lines = []
         for i in range(1, len(self.y) + 1):
-            written = self._written_out(f"y{sub(i)}(w·x{sub(i)} + b)", unknowns)
+            written = self._written_out(self.svm.margin(sub(i)), unknowns)
             bound = "≥ 1" if self.problem.hard else f"≥ 1 − ξ{sub(i)}"
             lines.append(['"subject to"' if i == 1 else "", written, bound])
-        terms = [(1, "½‖w‖²")]
-        if self.softness.any():
-            terms += _summed(1 / (2 * self.softness), "ξ{}²")
-        elif not self.problem.hard:
-            terms += _summed(self.C, "ξ{}")
+        if self.svm.boxed:
             lines.append(["", "ξᵢ", "≥ 0"])
         board.say("The primal problem is")
-        board.show(['"minimise"', combination(terms), ""], *lines)
+        board.show(['"minimise"', self._primal_objective(), ""], *lines)
+
+    def _primal_objective(self) -> str:
+        terms = [(1, self.svm.norm)]
+        if self.softness.any():
+            terms += _summed(1 / (2 * self.softness), "ξ{}²")
+        elif self.svm.boxed:
+            terms += _summed(self.C, "ξ{}")
+        return combination(terms)
+
+    def _dual_objective(self) -> str:
+        quadratic = f"Σᵢ αᵢ − {self.svm.half_per_weight}αᵀQα"
+        return combination([(1, quadratic), *_summed(-self.softness / 2, "α{}²")])
 
     def feature_map(self) -> None:
         self.board.say("The kernel is the inner product of these features:")
@@ -134,38 +160,52 @@ class Work:
         else:
             entries = [list(map(number, row)) for row in board.scope["Q"]]
             board.say(f"The matrix ${gram}$ is")
-            board.blocks.append(Matrices({"Q": entries}))
+            board.add(Matrices({"Q": entries}))
             board.say("The dual problem is")
-        terms = [(1, "Σᵢ αᵢ − ½αᵀQα"), *_summed(-self.softness / 2, "α{}²")]
-        C = self.problem.C.tolist()
+        C = self.C.tolist() if self.notation.penalty != "C" else self.problem.C.tolist()
         box = f"0 ≤ αᵢ ≤ {number(C[0])}" if len(set(C)) == 1 else f"0 ≤ α ≤ {vector(C)}"
         balance = f"{combination(zip(self.y, self.names, strict=True))} = 0"
         board.show(
-            ['"maximise"', board.define(f"D(α) = {combination(terms)}")],
-            ['"subject to"', "αᵢ ≥ 0" if np.isinf(C[0]) else box],
-            ["", board.claim(balance, "Σᵢ αᵢyᵢ = 0")],
+            ['"maximise"', board.define(f"D(α) = {self._dual_objective()}")],
+            ['"subject to"', box if self.svm.boxed else "αᵢ ≥ 0"],
+            *([["", board.claim(balance, BALANCE)]] if self.svm.intercept else []),
         )
 
     def multipliers(self) -> None:
-        board, alpha = self.board, self.alpha
+        board, alpha, svm = self.board, self.alpha, self.svm
         free = ((alpha > 0) & (alpha < self.C)).astype(bool)
         board.scope["α"] = np.where(free, board.scope["α"], alpha)
-        f = board.define("f(z) = Σᵢ αᵢyᵢ " + ("xᵢ·z" if self.linear else "K(xᵢ, z)") + " + b")
-        guess = [
-            " = ".join([*np.array(self.names)[~free & (alpha == level)], number(level)])
-            for level in sorted(set(alpha[~free]))
-        ]
-        board.say(
-            f"The classifier is ${f}$. Guess which multipliers are at a bound, from a sketch or "
-            "from a solver; the KKT conditions will confirm the guess. Here "
-            + (" and ".join(f"${board.claim(text)}$" for text in guess) or "none is")
-            + "."
-        )
-        conditions = self._equations(free) if free.any() else self._interval()
-        found = f"α = {vector(alpha)}", f"b = {number(self.proof.b)}"
+        f = board.define("f(z) = " + svm.expansion("xᵢ·z" if self.linear else "K(xᵢ, z)"))
+        board.say(f"The classifier is ${f}$. {self._guess(free)}")
+        conditions = []
+        if free.any():
+            conditions = self._equations(free)
+        elif svm.intercept:
+            conditions = self._interval()
+        found = [f"α = {vector(alpha)}", *([f"b = {number(self.b)}"] if svm.intercept else [])]
         board.show(",  ".join(map(board.define, found)))
-        for condition in [*conditions, "Σᵢ αᵢyᵢ = 0"]:
+        for condition in [*conditions, *svm.equalities]:
             board.claim(condition)
+
+    def _guess(self, free: Array) -> str:
+        """Which multipliers are at a bound, argued from where their points lie."""
+        reasons = []
+        for bound, verbs, place in (
+            (False, ("is", "are"), "not needed to hold the margin"),
+            (True, ("falls", "fall"), "short of the margin or just on it, at the upper bound"),
+        ):
+            rows = np.flatnonzero(~free & ((self.alpha > 0) == bound)).tolist()
+            levels: dict[sympy.Rational, list[str]] = {}
+            for i in rows:
+                levels.setdefault(self.alpha[i], []).append(self.names[i])
+            facts = [self.board.claim(" = ".join([*levels[a], number(a)])) for a in sorted(levels)]
+            if rows:
+                many = len(rows) > 1
+                points = f"{'points' if many else 'point'} {joined([str(i + 1) for i in rows])}"
+                reasons.append(f"{points} {verbs[many]} {place}, so ${'$ and $'.join(facts)}$")
+        source = "A sketch suggests" if self.d <= 2 else "Guess"
+        guess = "; and that ".join(reasons) or "every point holds the margin, none at a bound"
+        return f"{source} that {guess}. The KKT conditions will confirm this."
 
     def _written_out(self, formula: str, unknowns: Value) -> str:
         """The formula with the data put in: f(x₂) becomes 25α₂ − 121α₄ + b."""
@@ -177,7 +217,7 @@ class Work:
         """Show and return the linear system for the free multipliers and b."""
         board = self.board
         unknowns = [*board.scope["α"][free], board.scope["b"]]
-        sides = {"Σᵢ αᵢyᵢ": "0"}
+        sides = {"Σᵢ αᵢyᵢ": "0"} if self.svm.intercept else {}
         for i in np.flatnonzero(free).tolist():
             target = [(self.y[i], ""), (-self.y[i] * self.softness[i], self.names[i])]
             sides[f"f(x{sub(i + 1)})"] = combination(target)
@@ -185,10 +225,13 @@ class Work:
             [left, f"= {self._written_out(left, unknowns)}", f"= {right}"]
             for left, right in sides.items()
         ]
-        where = "falls $αᵢ/(2C)$ short of" if self.softness.any() else "lies on"
+        where = (
+            f"falls ${self.svm.per_cap('αᵢ', 2)}$ short of" if self.softness.any() else "lies on"
+        )
+        that = "With the dual's equality, that" if self.svm.intercept else "That"
         board.say(
-            f"A point whose multiplier is not at a bound {where} the margin. With the dual's "
-            "equality, that gives a linear system:"
+            f"A point whose multiplier is not at a bound {where} the margin. {that} gives a "
+            "linear system:"
         )
         board.show(*rows)
         unique = optimal_set(self.solution.answer, self.proof).unique
@@ -206,7 +249,7 @@ class Work:
         board.say("No multiplier is free, so no point fixes $b$. Each only bounds it:")
         board.show(*rows)
         conditions = [" ".join(row) for row in rows]
-        low, high = map(number, self.proof.b_interval or ())
+        low, high = map(number, sorted(map(self.notation.intercept, self.proof.b_interval or ())))
         for end in low, high:
             board.define(f"b = {end}")
             for condition in conditions:
@@ -218,17 +261,18 @@ class Work:
     def classifier(self) -> None:
         board = self.board
         z = board.scope["z"]
-        weights = self.alpha * self.y
+        weights = self.alpha * self.y / board.scope.get("λ", 1)
         f = expanded(value("f(z)", board.scope), z)
         if self.linear:
-            w = board.define("w = Σᵢ αᵢyᵢxᵢ")
+            w = board.define(self.svm.weights())
             terms = combination(zip(weights, map(vector, self.X), strict=True))
             board.say("The support vectors give $w$, and with it the classifier:")
             board.step(f"{w} = {terms} = {vector(np.ravel(board.scope['w']))}")
-            board.step(f"f(z) = w·z + b = {f}")
+            board.step(f"f(z) = w·z{self.svm.bias} = {f}")
         else:
             factors = [of_dot(self.kernel, np.dot(x, np.ravel(z)), z) for x in self.X]
-            terms = combination([*zip(weights, factors, strict=True), (self.proof.b, "")])
+            constant = self.notation.intercept(self.b)
+            terms = combination([*zip(weights, factors, strict=True), (constant, "")])
             board.say("The support vectors give the classifier:")
             board.step(f"f(z) = {terms} = {f}")
 
@@ -249,22 +293,32 @@ class Work:
         board.table(rows, left=(len(rows[0]) - 1,))
 
     def objectives(self) -> None:
-        board = self.board
-        squared = value("αᵀQα", board.scope)
-        penalties = [
-            (1 / (2 * softness), f"({number(xi)})²") if softness else (C, number(xi))
-            for xi, C, softness in zip(self.slack, self.C, self.softness, strict=True)
-            if xi
-        ]
-        primal = combination([(sympy.S.Half, number(squared)), *penalties])
-        norm = board.claim(f"αᵀQα = {number(squared)}")
-        board.say(f"We have $‖w‖² = {norm}$, and the dual objective equals the primal's:")
-        board.step(f"D(α) = {number(self.proof.objective)} = {primal}")
-        b, best = self.proof.b, self.proof.objective
-        if max(b.denominator, best.denominator) > 100:
-            board.say(
-                f"In decimals, $b ≈ {rounded(float(b))}$ and $D(α) ≈ {rounded(float(best))}$."
-            )
+        board, svm, best = self.board, self.svm, number(self.objective)
+        weight = board.scope.get("λ", sympy.S.One)
+        norm = "αᵀQα/λ²" if svm.weight else "αᵀQα"
+        squared = value(norm, board.scope)
+        if not self.linear:  # only the length of w matters here
+            board.scope["w"] = sympy.sqrt(squared)
+        else:
+            board.define(svm.weights())
+        board.scope["ξ"] = np.array([sympy.Rational(xi) for xi in self.slack])
+        primal, dual = [(weight / 2, number(squared))], [(sum(self.alpha), "")]
+        dual.append((-1 / (2 * weight), number(squared * weight**2)))
+        for a, xi, C, softness in zip(self.alpha, self.slack, self.C, self.softness, strict=True):
+            if xi and softness:
+                primal.append((1 / (2 * softness), f"({number(xi)})²"))
+                dual.append((-softness / 2, f"({number(a)})²"))
+            elif xi:
+                primal.append((C, number(xi)))
+        norm = board.claim(f"‖w‖² = {norm} = {number(squared)}")
+        board.say(f"We have ${norm}$. The primal and the dual objective are")
+        board.step(f"{self._primal_objective()} = {combination(primal)} = {best}")
+        board.step(f"D(α) = {self._dual_objective()} = {combination(dual)} = {best}")
+        closed = "They are equal, so the duality gap is zero."
+        if not board.decimals and max(self.b.q, self.objective.q) > 100:
+            b = f"$b ≈ {rounded(float(self.b))}$ and " if svm.intercept else ""
+            closed += f" In decimals, {b}$D(α) ≈ {rounded(float(self.objective))}$."
+        board.say(closed)
         support = count(len(self.solution.support), "support vector")
         if squared > 0:
             root = 2 / sympy.sqrt(squared)

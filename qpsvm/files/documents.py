@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from qpsvm.errors import InputError
 from qpsvm.files.writing import PathLike, atomic, check_output
 from qpsvm.text.blocks import Block
+from qpsvm.text.fragment import Fragment
 from qpsvm.text.styles import HTML, LaTeX, Markdown, Terminal
 
 _STYLES = {".txt": Terminal(), ".md": Markdown(), ".tex": LaTeX(), ".html": HTML(), ".pdf": LaTeX()}
@@ -44,10 +45,12 @@ def check_path(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
         raise InputError(f"{path} names no known format. End it in one of {', '.join(_STYLES)}.")
 
 
-def save(path: PathLike, blocks: Iterable[Block], title: str) -> None:
+def save(path: PathLike, blocks: Iterable[Block], title: str, fragment: bool = False) -> None:
     check_path(path)
     suffix = Path(path).suffix.lower()
-    text = _STYLES[suffix].render(blocks, title)
+    if fragment and suffix != ".tex":
+        raise InputError(f"A fragment is LaTeX, and {path} is not. End the name in .tex.")
+    text = (Fragment() if fragment else _STYLES[suffix]).render(blocks, title)
     if suffix == ".html":
         text = _page(text, title)
     elif suffix == ".txt":

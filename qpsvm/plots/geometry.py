@@ -21,6 +21,7 @@ from qpsvm.plots.style import COLOURS, DASH_DOT, DASHED, DOTTED, GREY, RED, numb
 from qpsvm.plots.views import Plane
 from qpsvm.solution import Solution
 from qpsvm.solving import solve
+from qpsvm.text.convention import NotationLike
 
 _MOST_UPDATES = 20_000
 _MOST_DISCS = 16
@@ -44,7 +45,12 @@ def linear_svm(data: Dataset, C: float = np.inf) -> tuple[Solution, Array]:
 
 
 def plot_separators(
-    X: Data, y: Labels = None, ax: Axes | None = None, *, discs: bool = True
+    X: Data,
+    y: Labels = None,
+    ax: Axes | None = None,
+    *,
+    discs: bool = True,
+    notation: NotationLike = None,
 ) -> Axes:
     """Four lines that separate the data, the perceptron's and the SVM's among them.
 
@@ -64,7 +70,7 @@ def plot_separators(
     def margin(w: Array, b: float) -> float:
         return float((sign * (Z @ w + b)).min() / np.linalg.norm(w))
 
-    sketch = Sketch(ax, len(Z))
+    sketch = Sketch(ax, len(Z), notation=notation)
     reach = radius * plane.scale  # of a disc, along each axis
     scale = plane.scale if plane.equal_scales else None
     box = sketch.frame(np.r_[plane.xy - reach, plane.xy + reach], scale, pad=0.03)
@@ -72,8 +78,9 @@ def plot_separators(
 
     def draw_line(name: str, w: Array, b: float, **style: Any) -> None:
         through = plane.place((centre - b * w / (w @ w))[None])[0]
-        result = f"margin {number(margin(w, b), 2)}" if margin(w, b) > 0 else "unfinished"
-        sketch.line(plane.along(w, through, box)[[0, -1]], f"{name}, {result}", name, **style)
+        result = f'"margin" {number(margin(w, b), 2)}' if margin(w, b) > 0 else '"unfinished"'
+        label = sketch.say(f'"{name}", {result}')
+        sketch.line(plane.along(w, through, box)[[0, -1]], label, name, **style)
 
     draw_line("SVM", *turned(0), lw=1.8)
     draw_line("perceptron", *_perceptron(Z, sign), lw=1.3, color=RED, ls=DASHED)
@@ -111,13 +118,20 @@ def _perceptron(Z: Array, sign: Array) -> tuple[Array, float]:
     return weights[:2], weights[2] * reach
 
 
-def plot_geometry(X: Data, y: Labels = None, ax: Axes | None = None, *, C: float = np.inf) -> Axes:
+def plot_geometry(
+    X: Data,
+    y: Labels = None,
+    ax: Axes | None = None,
+    *,
+    C: float = np.inf,
+    notation: NotationLike = None,
+) -> Axes:
     """The normal w, the three planes w·x + b = −1, 0, +1, and the width 2/‖w‖ between them."""
     plane = two_features(X, y)
     solution, normal = linear_svm(plane.data, C)
     if not plane.equal_scales:
         raise InputError("The features differ too much in scale to show angles. Standardise them.")
-    sketch, margin = Sketch(ax, len(plane.xy)), Margin(solution)
+    sketch, margin = Sketch(ax, len(plane.xy), notation=notation), Margin(solution)
     sketch.pad = 0.22
     layout = margin.draw_background(sketch)
     sketch.entries.clear()  # the lines are named where they stand
@@ -140,19 +154,22 @@ def plot_geometry(X: Data, y: Labels = None, ax: Axes | None = None, *, C: float
 
     if (across := claim(-half * up, (half + 3) * up)) is not None:
         sketch.arrow([across[0], across[1] - 3 * up], "width")
-        sketch.text(across[1] - 0.9 * up, "2/‖w‖", size=sketch.em)
-    for level, text in (1, "w·x + b = +1"), (-1, "w·x + b = −1"), (0, "w·x + b = 0"):
+        sketch.text(across[1] - 0.9 * up, sketch.say("2/‖w‖"), size=sketch.em)
+    for level, value in (1, "+1"), (-1, "−1"), (0, "0"):
+        text = sketch.say(f"w·x {sketch.notation.plus} b = {value}")
         aside = (level * half + (0.8 if level > 0 else -0.8)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:
             sketch.text(place.mean(axis=0), text, **turn)
     if (arrow := claim(0 * up, max(2.5, 0.65 * half) * up)) is not None:
         sketch.arrow(arrow, "w", "-|>")
-        sketch.text(arrow.mean(axis=0) + along, "w", size=sketch.em, weight="bold")
+        sketch.text(arrow.mean(axis=0) + along, sketch.notation.w, size=sketch.em, weight="bold")
     words = f"{caption(solution)} The arrow gives the direction of w."
     return sketch.finish(layout.names, caption=words)
 
 
-def plot_hulls(X: Data, y: Labels = None, ax: Axes | None = None) -> Axes:
+def plot_hulls(
+    X: Data, y: Labels = None, ax: Axes | None = None, *, notation: NotationLike = None
+) -> Axes:
     """The closest points of the two convex hulls, which the hard margin bisects.
 
     They are Σαᵢxᵢ / Σαᵢ over each class. If the hulls meet, it shows a point in both.
@@ -162,12 +179,12 @@ def plot_hulls(X: Data, y: Labels = None, ax: Axes | None = None) -> Axes:
     try:
         solution, _ = linear_svm(plane.data)
     except NotSeparable as error:
-        return plot_margin(error.witness, ax)
-    sketch, margin = Sketch(ax, len(plane.xy)), Margin(solution)
+        return plot_margin(error.witness, ax, notation=notation)
+    sketch, margin = Sketch(ax, len(plane.xy), notation=notation), Margin(solution)
     margin.tinted = False
     margin.draw_points(sketch, margin.draw_background(sketch))
     ends = draw_hulls(sketch, plane.xy, plane.data.signs > 0, solution.alpha)
-    label = f"closest points, {number(solution.margin_width)} apart"
+    label = sketch.say(f'"closest points", {number(solution.margin_width)} "apart"')
     diamonds: Any = {"marker": "D", "ms": 0.45 * sketch.em, "zorder": 5}
     sketch.line(ends, label, "closest", lw=1.6, color=RED, **diamonds)
     words = f"{caption(solution)} The boundary bisects the shortest segment between the hulls."

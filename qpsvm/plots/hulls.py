@@ -46,7 +46,7 @@ class Witness:
         problem, plane, rows = self.witness.problem, self.plane, self.witness.rows
         if not plane:
             xy = principal_components(problem.Q.kernel, problem.Q.X, 2)
-            names = ["feature space, direction 1", "feature space, direction 2"]
+            names = [sketch.say(f'"feature space, direction" {k}') for k in (1, 2)]
             sketch.frame(xy)
         elif len(plane.columns) == 1:  # the hulls are intervals: give each class its own level
             xy, names = np.c_[plane.xy, problem.sign], [*plane.names, "y"]
@@ -58,9 +58,9 @@ class Witness:
         positive = problem.sign > 0
         means = draw_hulls(sketch, xy, positive, self.witness.weights)
         sketch.points(xy, positive, sketch.class_labels(problem.data))
-        sketch.rings(xy[rows], "witness rows", "witness")
+        sketch.rings(xy[rows], sketch.say('"witness rows"'), "witness")
         sketch.segments(xy[rows], means[positive[rows].astype(int)], name="spokes")
         star = {"marker": "*", "ms": 1.7 * sketch.em, "mec": "white", "mew": 0.6 * sketch.pen}
-        label = "in both hulls: not separable"
+        label = sketch.say('"in both hulls": "not separable"')
         sketch.line(means, label, "common", lw=0.9, color=RED, zorder=5, **star)
         return Layout(xy, names)

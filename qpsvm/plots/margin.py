@@ -69,13 +69,13 @@ class Margin:
         layout = self.draw_background(sketch)
         self.draw_points(sketch, layout)
         if self.zero_w:
-            sketch.key("w = 0: no boundary", ls="")
+            sketch.key(sketch.say('w = 0: "no boundary"'), ls="")
         elif not self.one_class:
             if layout.crossings is not None:
                 across = clearest(sketch, layout.crossings, layout.xy)
                 if across is not None:
                     sketch.arrow(across, "width")
-            label = f"width 2/‖w‖ = {number(self.solution.margin_width)}"
+            label = sketch.say('"width" 2/‖w‖ = ') + number(self.solution.margin_width)
             sketch.key(label, marker=_BOTH_WAYS, ls="", color=INK, ms=1.1 * sketch.em, mew=0)
         return layout
 
@@ -103,10 +103,11 @@ class Margin:
             return problem.sign > 0, sketch.class_labels(problem.data)
         if self.clusters is None:
             outside = self.solution.slack > 0
-            return outside, [f"inlier ({(~outside).sum():,})", f"outlier ({outside.sum():,})"]
+            labels = f'"inlier" ({(~outside).sum():,})', f'"outlier" ({outside.sum():,})'
+            return outside, list(map(sketch.say, labels))
         names = sorted(np.unique(self.clusters), key=lambda name: name < 0)
         groups = np.argsort(names)[np.unique(self.clusters, return_inverse=True)[1]]
-        return groups, ["outlier" if name < 0 else f"cluster {name}" for name in names]
+        return groups, [sketch.say('"outlier"' if k < 0 else f'"cluster" {k}') for k in names]
 
     def _contours(self, sketch: Sketch, nodes: Array, f: Array) -> None:
         """Tint each side, more lightly within the margin, and draw the level lines of f."""
@@ -120,15 +121,15 @@ class Margin:
                 tints = [tint(high, 0), tint(low, 0.11)]
             reach = 2 * abs(f).max() + 2
             sketch.ax.contourf(x, y, f, [-reach, *self.levels, reach], colors=tints, zorder=0)
-        sliced = " (slice)" if self.plane and not self.plane.whole else ""
+        sliced = ' ("slice")' if self.plane and not self.plane.whole else ""
         for name, levels, width, dashes, label in (
-            ("boundary", [0.0], 1.5, "-", "f = 0" if self.zero_w else "boundary f = 0"),
-            ("margins", [] if self.one_class else [-1.0, 1.0], 0.9, DASHED, "margins f = ±1"),
+            ("boundary", [0.0], 1.5, "-", "f = 0" if self.zero_w else '"boundary" f = 0'),
+            ("margins", [] if self.one_class else [-1.0, 1.0], 0.9, DASHED, '"margins" f = ±1'),
         ):
             if in_view := [level for level in levels if f.min() < level < f.max()]:
                 style = {"colors": INK, "linewidths": width * sketch.pen, "zorder": 3}
                 sketch.ax.contour(x, y, f, in_view, linestyles=[dashes], **style).set_gid(name)
-                sketch.key(label + sliced, color=INK, lw=width * sketch.pen, ls=dashes)
+                sketch.key(sketch.say(label + sliced), color=INK, lw=width * sketch.pen, ls=dashes)
 
     def _field(self, sketch: Sketch, plane: Plane) -> Layout:
         """Two features on the axes, and f as level lines."""
@@ -164,7 +165,7 @@ class Margin:
         nodes = grid(box, 2)
         self._contours(sketch, nodes, nodes[..., 1])
         sketch.line(np.c_[x, f], "f(x)", "f", lw=1.8, color=COLOURS[2], zorder=2.6)
-        name = "f(x) (logarithmic beyond ±1)" if self.logarithmic else "f(x)"
+        name = sketch.say('f(x) ("logarithmic beyond" ±1)') if self.logarithmic else "f(x)"
         return Layout(xy, [plane.names[0], name], np.c_[xy[:, 0], problem.sign * problem.target])
 
     def _projection(self, sketch: Sketch) -> Layout:
@@ -175,12 +176,13 @@ class Margin:
         box = sketch.frame(np.c_[self._axis_of_f(sketch, "x", f), limits(up, 0.05)], pad=0)
         nodes = grid(box, 2)
         self._contours(sketch, nodes, nodes[..., 0])
-        name = "f(x) = w·x + b" if self.linear else "f(x) = w·φ(x) + b"
+        name = f"f(x) = w·{'x' if self.linear else 'φ(x)'} {sketch.notation.plus} b"
         if self.logarithmic:
-            name += "  (logarithmic beyond ±1)"
+            name += '  ("logarithmic beyond" ±1)'
         feet = np.c_[problem.sign * problem.target, up]
         crossings = np.array([[[-1, y], [1, y]] for y in spaced(box[:, 1], 61)])
-        return Layout(np.c_[f, up], [name, "leading direction orthogonal to w"], feet, crossings)
+        names = [sketch.say(name), sketch.say('"leading direction orthogonal to" w')]
+        return Layout(np.c_[f, up], names, feet, crossings)
 
     def _axis_of_f(self, sketch: Sketch, name: str, f: Array) -> Array:
         """Scale and tick the axis "x" or "y" for these values of f, and return its ends."""

@@ -23,7 +23,7 @@ from qpsvm.plots.pictures import caption
 from qpsvm.plots.sketch import MOST_MARKS, Panels, Sketch, panels
 from qpsvm.plots.style import COLOURS, DASHED, DOTTED, INK, RED, lettering, number, plain_ticks
 from qpsvm.solving import solve
-from qpsvm.text import count
+from qpsvm.text.convention import NotationLike
 
 _MOST_PANELS = 12
 
@@ -35,6 +35,7 @@ def plot_sweep(
     *,
     kernel: KernelLike | Sequence[KernelLike] = None,
     C: ArrayLike = 1.0,
+    notation: NotationLike = None,
 ) -> list[Axes]:
     """One margin plot for each kernel and each C, under one legend. Either may be a list.
 
@@ -49,30 +50,32 @@ def plot_sweep(
     entries = {}
     for form, one in zip(forms, axes, strict=True):
         problem = form.problem
-        sketch = Sketch(one, len(problem.sign))
+        sketch = Sketch(one, len(problem.sign), notation=notation)
         sketch.trim = np.array([3.5, 9.5])
         try:
             result = solve(form)
             across, up = Margin(result).draw(sketch).names
-            found = count(len(result.support), "support vector")
+            found = f'{len(result.support):,} "support vectors"'
             if not result.optimal:
-                found += ", not certified"
+                found += ', "not certified"'
         except NotSeparable as error:
-            result, found = error.witness, "not separable"
+            result, found = error.witness, '"not separable"'
             across, up = Witness(error.witness).draw(sketch).names
         title = []
         if len(kernels) > 1 or len(Cs) == 1:
             title.append(f"K = {problem.kernel}")
         if len(Cs) > 1:
-            title.append("hard margin" if problem.hard else f"C = {problem.C[0]:g}")
+            price = sketch.notation.from_C(problem.C[0], len(problem.C))
+            given = f"{sketch.notation.parameter} = {price:g}"
+            title.append(sketch.say('"hard margin"') if problem.hard else given)
         cell = one.get_subplotspec()
         if cell is not None and not cell.is_first_col():
             up = ""
-        title.append(found)
+        title.append(sketch.say(found))
         sketch.finish([across, up], "\n".join(title), legend=False, caption=caption(result))
         for handle, label in sketch.entries:  # counts and widths differ from panel to panel
-            if "‖w‖" not in label:
-                entries[re.sub(r" \([\d,]+(, unmarked)?\)$", "", label)] = handle
+            if "‖" not in label:
+                entries[re.sub(r" \([\d,]+(, .*)?\)$", "", label)] = handle
     sketch.entries = [(handle, label) for label, handle in entries.items()]
     sketch.legend(shared=True)
     return axes
@@ -85,6 +88,7 @@ def plot_alpha_path(
     *,
     kernel: KernelLike = None,
     C: ArrayLike | None = None,
+    notation: NotationLike = None,
 ) -> Axes:
     """Every αᵢ as C grows: it follows the bound α = C, leaves it, and settles or falls to 0.
 
@@ -98,7 +102,8 @@ def plot_alpha_path(
     if len(Cs) < 2:
         raise InputError("A path needs several values of C. Pass a list, or leave C out.")
     alphas = np.array([solve(KernelDual.of(problem.with_C(C))).alpha for C in Cs])
-    sketch = Sketch(ax)
+    sketch = Sketch(ax, notation=notation)
+    names = [sketch.notation.usual_C, sketch.say(sketch.notation.usual_alpha)]
     floor = alphas[0].max() / 4
     sketch.ax.set(xscale="log", yscale="log", xlim=Cs[[0, -1]], ylim=(floor, 2 * alphas.max()))
     labels = sketch.class_labels(problem.data)
@@ -111,7 +116,13 @@ def plot_alpha_path(
         lines.set_rasterized(len(curves) > MOST_MARKS)
         sketch.ax.add_collection(lines)
         sketch.key(labels[k], **style)
-    sketch.line(np.c_[Cs, Cs], "the bound α = C", "bound", lw=1.5, ls=DOTTED)
+    sketch.line(
+        np.c_[Cs, Cs],
+        sketch.say('"the bound" ') + " = ".join(names[::-1]),
+        "bound",
+        lw=1.5,
+        ls=DOTTED,
+    )
     plain_ticks(sketch.ax.xaxis)
     plain_ticks(sketch.ax.yaxis)
     first, last = (alphas[[0, -1]] > 0).sum(axis=1)
@@ -120,7 +131,7 @@ def plot_alpha_path(
         f"at the bottom goes to α = 0. There are {first:,} support vectors at C = {Cs[0]:g}, "
         f"and {last:,} at C = {Cs[-1]:g}."
     )
-    return sketch.finish(["C", "α"], caption=words)
+    return sketch.finish(names, caption=words)
 
 
 def plot_heat_map(

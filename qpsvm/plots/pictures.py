@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import IO, Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from qpsvm.plots.views import Show
 from qpsvm.solution import Solution
 from qpsvm.solution.clusters import clusters
 from qpsvm.text import count
+from qpsvm.text.convention import Notation, NotationLike
 from qpsvm.verify.compare.result import Comparison, PairwiseComparison
 
 Result = Solution | HullWitness | Sequence[Solution] | Comparison | PairwiseComparison
@@ -38,6 +40,7 @@ def plot_margin(
     ylabel: str | None = None,
     title: str = "",
     legend: bool = True,
+    notation: NotationLike = None,
 ) -> Axes:
     """Draw a solution: boundary, margins, support vectors, slack and width.
 
@@ -47,6 +50,7 @@ def plot_margin(
     show: two features for the axes, by name or by column from 0. By default, more than two
         features give a view with f as an axis, in which the margins are still true.
     annotate: write α, ξ or the row beside the support vectors, the 40 largest at most.
+    notation: the lecturer's letters and words. {"formulas": True} reads $…$ in the labels.
 
     The label of the returned Axes is its caption.
     """
@@ -58,26 +62,29 @@ def plot_margin(
     if annotate not in (None, "alpha", "slack", "row"):
         raise InputError(f"annotate is {annotate!r}. Pass alpha, slack or row.")
     data = picture.data if isinstance(picture, Regions) else parts[0].problem.data
-    sketch = Sketch(ax, len(parts[0].alpha if isinstance(picture, Constraints) else data.y))
+    n = len(parts[0].alpha if isinstance(picture, Constraints) else data.y)
+    sketch = Sketch(ax, n, notation=notation)
     if legend and isinstance(picture, Margin):  # its legend takes two to four rows
         letters = sketch.room[0] / sketch.em
         sketch.trim[1] += 1.35 * (1 + (letters < 45) + (letters < 36))
     layout = picture.draw(sketch)
     if any(isinstance(part, Solution) and not part.optimal for part in parts):
-        title = f"{title}\nNot certified optimal".strip()
+        title = f"{title}\n{sketch.notation.word('Not certified optimal')}".strip()
     across, up = layout.names
     names = across if xlabel is None else xlabel, up if ylabel is None else ylabel
     ax = sketch.finish(names, title, legend, _caption(picture, parts))
     if annotate and isinstance(picture, Margin | Tube):
-        label_points(sketch, layout.xy, _annotations(picture.solution, annotate))
+        label_points(sketch, layout.xy, _annotations(picture.solution, annotate, sketch.notation))
     return ax
 
 
-def plot_clusters(solution: Solution, ax: Axes | None = None) -> Axes:
+def plot_clusters(
+    solution: Solution, ax: Axes | None = None, *, notation: NotationLike = None
+) -> Axes:
     """A one-class RBF solution, its points coloured by the piece of {f ≥ 0} that they lie in."""
     parts = _parts(solution)
     picture = Margin(parts[0], clusters=clusters(parts[0]))
-    sketch = Sketch(ax, len(picture.f))
+    sketch = Sketch(ax, len(picture.f), notation=notation)
     return sketch.finish(picture.draw(sketch).names, caption=_caption(picture, parts))
 
 
@@ -169,19 +176,24 @@ def _caption(picture: Picture, parts: list[Any]) -> str:
     return " ".join(" ".join([*facts, picture.note]).split())
 
 
-def _annotations(solution: Solution, annotate: str) -> list[tuple[int, str]]:
+def _annotations(solution: Solution, annotate: str, notation: Notation) -> list[tuple[int, str]]:
     """The rows with the largest α or ξ, each with its text."""
-    values = solution.slack if annotate == "slack" else solution.alpha
+    problem = solution.problem
+    scale = Fraction(1)
+    if problem.task == "binary" and not problem.hard:
+        C = Fraction(repr(float(getattr(problem, "price", problem.C).max())))
+        scale *= notation.scale(C, len(problem.C))
+    values = solution.slack if annotate == "slack" else float(scale) * solution.alpha
     largest = np.argsort(-values, kind="stable")[:_MOST_LABELS]
     labels = []
     for k in largest[values[largest] > 0]:
         row, value = solution.problem.index[k], number(values[k])
         if annotate == "alpha" and solution.proof:
-            fraction = solution.proof.spell(solution.proof.alpha[k])
+            fraction = solution.proof.spell(scale * solution.proof.alpha[k])
             value = fraction if len(fraction) < 10 else value
         texts = {
-            "alpha": f"α = {value}",
-            "slack": f"ξ = {value}",
+            "alpha": f"{notation.alpha} = {value}",
+            "slack": f"{notation.xi} = {value}",
             "row": str(solution.problem.data.numbers(row)),
         }
         labels.append((row, texts[annotate]))

@@ -19,6 +19,7 @@ from qpsvm.plots.sketch import Sketch
 from qpsvm.plots.style import GREY, class_names, colour, tint
 from qpsvm.plots.views import Layout, Plane, Show, has_features, principal_components
 from qpsvm.solution import Solution
+from qpsvm.text.convention import NotationLike
 
 
 class Classifier(Protocol):
@@ -80,9 +81,12 @@ class Regions:
         plane = self.plane
         classes, groups = np.unique(self.data.y, return_inverse=True)
         if not plane:
-            xy, names = self._projection(), ["principal direction 1", "principal direction 2"]
+            xy, names = (
+                self._projection(),
+                [sketch.say(f'"principal direction" {k}') for k in (1, 2)],
+            )
         elif len(plane.columns) == 1:  # give each class its own level
-            xy, names = np.c_[plane.xy, groups], [*plane.names, "class"]
+            xy, names = np.c_[plane.xy, groups], [*plane.names, sketch.notation.word("class")]
             sketch.ax.set_yticks([])
         else:
             xy, names = plane.xy, plane.names
@@ -105,7 +109,7 @@ class Regions:
                 style = {"colors": [border], "linewidths": 0.6 * sketch.pen, "zorder": 1}
                 sketch.ax.contour(x, y, inside, [0.5], **style).set_gid(f"region-{k}")
         sketch.points(xy, groups, class_names(classes, sketch.name_width + 6))
-        sketch.rings(xy[predicted != self.data.y], "misclassified", "errors")
+        sketch.rings(xy[predicted != self.data.y], sketch.say('"misclassified"'), "errors")
         return Layout(xy, names)
 
     def _projection(self) -> Array:
@@ -117,7 +121,13 @@ class Regions:
 
 
 def plot_regions(
-    model: Classifier, X: Data, y: Labels = None, ax: Axes | None = None, *, show: Show = None
+    model: Classifier,
+    X: Data,
+    y: Labels = None,
+    ax: Axes | None = None,
+    *,
+    show: Show = None,
+    notation: NotationLike = None,
 ) -> Axes:
     """The regions of anything with a `predict`, such as a fitted SVC, behind the points X."""
     if not hasattr(model, "predict"):
@@ -130,5 +140,5 @@ def plot_regions(
         return np.asarray(model.predict(Z))
 
     picture = Regions(as_dataset(X, y, as_matrix), predict, Linear(), show)
-    sketch = Sketch(ax, len(picture.data.y))
+    sketch = Sketch(ax, len(picture.data.y), notation=notation)
     return sketch.finish(picture.draw(sketch).names, caption=picture.note.strip())

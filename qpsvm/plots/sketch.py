@@ -19,6 +19,7 @@ from qpsvm.plots.output import SIZES, Spacing
 from qpsvm.plots.shapes import limits
 from qpsvm.plots.style import GREY, INK, MARKERS, RED, class_labels, colour, lettering
 from qpsvm.solution import Solution
+from qpsvm.text.convention import NotationLike, as_notation
 
 MOST_MARKS = 400  # more rings or segments than this would hide the points
 Panels = Axes | Sequence[Axes] | Array | None
@@ -57,9 +58,18 @@ class Sketch:
 
     `n` is the number of points to come: the more there are, the smaller they are drawn.
     A mark's `name` becomes its gid, by which callers and style sheets can find it.
+    Our own labels go through `say`, which puts them in the lecturer's letters and words.
     """
 
-    def __init__(self, ax: Axes | None, n: int = 0, projection: str | None = None) -> None:
+    def __init__(
+        self,
+        ax: Axes | None,
+        n: int = 0,
+        projection: str | None = None,
+        notation: NotationLike = None,
+    ) -> None:
+        self.notation = as_notation(notation)
+        self.say = self.notation.label
         self.ax: Any = panels(ax, 1, projection)[0]
         self.em = float(self.ax.xaxis.label.get_fontsize())  # a letter's height, in points
         self.pen = self.em / 10  # the width of an ordinary line
@@ -92,7 +102,7 @@ class Sketch:
         return int(np.clip(2 * self.room[0] / self.em - 44, 16, 40))
 
     def class_labels(self, data: Dataset) -> list[str]:
-        return class_labels(data.classes, self.name_width)
+        return class_labels(data.classes, self.name_width, self.notation.word("class"))
 
     def frame(self, xy: Array, scale: Array | None = None, pad: float = 0.08) -> Array:
         """Set limits around xy and return the corners. With `scale`, xy / scale keeps its shape."""
@@ -152,7 +162,7 @@ class Sketch:
     def rings(self, xy: Array, label: str, name: str, marker: str = "o") -> None:
         """Outlines around points, with their count in the legend."""
         if len(xy) > MOST_MARKS:
-            self.key(f"{label} ({len(xy):,}, unmarked)", ls="")
+            self.key(f"{label} ({len(xy):,}, {self.notation.word('unmarked')})", ls="")
         elif len(xy):
             heavy = marker == "o"
             style = {"marker": marker, "ls": "", "mfc": "none", "mec": INK if heavy else "#484848"}
@@ -167,12 +177,12 @@ class Sketch:
         """Rings on the free support vectors, squares on those at the bound."""
         free = np.setdiff1d(solution.free, solution.bounded)
         capped = np.isfinite(solution.problem.C).any()
-        self.rings(xy[free], "free SV" if capped else "support vector", "free")
-        self.rings(xy[solution.bounded], "bounded SV", "bounded", marker="s")
+        self.rings(xy[free], self.say('"free SV"' if capped else '"support vector"'), "free")
+        self.rings(xy[solution.bounded], self.say('"bounded SV"'), "bounded", marker="s")
 
     def slack(self, xy: Array, feet: Array, rows: Array) -> None:
         """A segment from each of these rows of xy to its foot, on its margin."""
-        self.segments(xy[rows], feet[rows], "slack ξ", "slack")
+        self.segments(xy[rows], feet[rows], self.say('"slack" ξ'), "slack")
 
     def arrow(self, ends: Array | list[Array], name: str = "", heads: str = "<|-|>") -> None:
         style = {"arrowstyle": heads, "color": INK, "lw": self.pen, "shrinkA": 0, "shrinkB": 0}
@@ -196,6 +206,19 @@ class Sketch:
         letters = max(12, int(length / 0.53))  # a letter is about half as wide as high
         return "\n".join(textwrap.fill(line, letters) for line in text.splitlines())
 
+    def heading(self, text: str, side: int = 0, taken: float = 0) -> dict[str, Any]:
+        """The text and lettering of an axis label or a title, which may hold formulas."""
+        if not (self.notation.formulas and "$" in text):
+            return {"text": self.wrapped(text, side, taken), **lettering(text)}
+        try:
+            self.extent(text, formulas=True)
+        except ValueError:
+            raise InputError(
+                f"matplotlib cannot read the formula in {text!r}. Correct it, or write \\$ for a "
+                "dollar sign."
+            ) from None
+        return {"text": text, **lettering(text, formulas=True)}  # a break would split the formula
+
     def finish(
         self, names: Sequence[str], title: str = "", legend: bool = True, caption: str = ""
     ) -> Axes:
@@ -204,11 +227,11 @@ class Sketch:
         The caption becomes the label of the Axes.
         """
         ax: Axes = self.ax
-        ax.set_xlabel(self.wrapped(names[0]), size=self.em, **lettering(names[0]))
+        ax.xaxis.label.set(size=self.em, **self.heading(names[0]))
         pad = self.em / 2 + (self.legend() if legend and self.entries else 0)
-        ax.set_ylabel(self.wrapped(names[1], 1, pad), size=self.em, **lettering(names[1]))
-        title = title or ax.get_title()
-        ax.set_title(self.wrapped(title), size=self.em, y=1, pad=pad, **lettering(title))
+        ax.yaxis.label.set(size=self.em, **self.heading(names[1], 1, pad))
+        heading = self.heading(title or ax.get_title())
+        ax.set_title(heading.pop("text"), size=self.em, y=1, pad=pad, **heading)
         ax.set_label(caption)
         return ax
 
@@ -217,7 +240,7 @@ class Sketch:
         artists = self.ax.xaxis.label, self.ax.yaxis.label, self.ax.title
         for artist, text, side in zip(artists, (xlabel, ylabel, title), (0, 1, 0), strict=True):
             if text is not None:
-                artist.set(text=self.wrapped(text, side), **lettering(text))
+                artist.set(**self.heading(text, side))
 
     def remove_legend(self) -> None:
         """Take the legend off a finished figure, and lower the title into its place."""
@@ -251,9 +274,10 @@ class Sketch:
             text.set(text=label, **lettering(label))
         return (rows * 1.5 + lift - 0.5) * size
 
-    def extent(self, text: str) -> Array:
+    def extent(self, text: str, formulas: bool = False) -> Array:
         """The width and height of a label in points."""
-        artist = self.ax.figure.text(0, 0, text, size=0.9 * self.em, **lettering(text))
-        size = artist.get_window_extent().size * 72 / self.ax.figure.dpi
-        artist.remove()
-        return np.asarray(size)
+        artist = self.ax.figure.text(0, 0, text, size=0.9 * self.em, **lettering(text, formulas))
+        try:
+            return np.asarray(artist.get_window_extent().size * 72 / self.ax.figure.dpi)
+        finally:
+            artist.remove()

@@ -27,6 +27,7 @@ from qpsvm.plots.solvers import small_problem
 from qpsvm.plots.style import COLOURS, DOTTED, GREY, RED, number, tint
 from qpsvm.problem import Problem
 from qpsvm.text import count
+from qpsvm.text.convention import NotationLike
 
 _MOST_FRAMES = 200
 _NOTE = (
@@ -43,6 +44,7 @@ def plot_smo_step(
     kernel: KernelLike = None,
     C: float = 1.0,
     step: int = 1,
+    notation: NotationLike = None,
 ) -> list[Axes]:
     """One step of SMO, counted from 1: the model after it, and the segment that its pair moved on.
 
@@ -52,7 +54,7 @@ def plot_smo_step(
     if not 1 <= step <= len(iterates.steps):
         ending = f"ends after {len(iterates.steps)}" if step > 0 else "counts from 1"
         raise InputError(f"There is no step {step}: SMO {ending}. Pass a step in that range.")
-    return _draw(iterates, step, ax)
+    return _draw(iterates, step, ax, notation)
 
 
 def animate_smo(
@@ -66,6 +68,7 @@ def animate_smo(
     size: Size = (8, 4.2),
     font_size: float | None = None,
     dpi: float | None = 100,
+    notation: NotationLike = None,
 ) -> str:
     """Write SMO's first steps as a GIF, or as a PDF with a page for each. Returns the caption."""
     suffix = Path(path).suffix.lower()
@@ -81,7 +84,7 @@ def animate_smo(
         for step in range(1, shown + 1):
             figure, axes = new_figure(size, font_size, 1, 2)
             figure.set_dpi(resolution(figure, dpi, shown))
-            _draw(iterates, step, axes)
+            _draw(iterates, step, axes, notation)
             if step == 1:  # a layout for each frame would make the film jitter
                 figure.draw_without_rendering()
                 places = [one.get_position(original=True) for one in axes]
@@ -109,11 +112,11 @@ def _image(figure: Any) -> Image.Image:
     return image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
 
 
-def _draw(iterates: Iterates, k: int, ax: Panels) -> list[Axes]:
+def _draw(iterates: Iterates, k: int, ax: Panels, notation: NotationLike) -> list[Axes]:
     """The model after step k with its pair marked, and beside it the step itself."""
     problem, step = iterates.problem, iterates.steps[k - 1]
     axes = panels(ax, 2)
-    left = Sketch(axes[0], len(step.x))
+    left = Sketch(axes[0], len(step.x), notation=notation)
     left.trim = np.array([4, 7])
     margin = Margin(iterates.solution(k))
     layout = margin.draw_background(left)
@@ -125,11 +128,12 @@ def _draw(iterates: Iterates, k: int, ax: Panels) -> list[Axes]:
     gap = 1.3 * left.dot + 0.8 * left.em
     for row in pair:
         left.text(xy[row], str(row), (0, gap if row == upper else -gap), halo=True, color=RED)
-    title = f"Step {k}: rows {step.i} and {step.j}\n"
-    title += f"dual {number(-step.objective, 6)}, violation {number(step.violation, 2)}"
+    dual = -step.objective * left.notation.scale(problem.C[0], len(problem.C))
+    title = left.say(f'"Step" {k}: "rows" {step.i} "and" {step.j}\n')
+    title += left.say(f'"dual" {number(dual, 6)}, "violation" {number(step.violation, 2)}')
     words = f"{problem.describe()}. Step {k} of SMO. {_NOTE}"
     left.finish(layout.names, title, legend=False, caption=words)
-    _segment(Sketch(axes[1]), problem, step, iterates.alphas[k - 1])
+    _segment(Sketch(axes[1], notation=left.notation), problem, step, iterates.alphas[k - 1])
     return axes
 
 
@@ -152,17 +156,25 @@ def _segment(sketch: Sketch, problem: Problem, step: Step, before: Array) -> Non
     sketch.line([start - way, start + way], color=GREY, ls=DOTTED)
     reach = np.clip((step.ends[:, 0] - start[0]) / way[0], -1, 1)
     segment = start + np.outer(reach, way)
-    sketch.line(segment, "feasible segment", "segment", lw=3.5, color=tint(COLOURS[0], 0.6))
+    sketch.line(
+        segment, sketch.say('"feasible segment"'), "segment", lw=3.5, color=tint(COLOURS[0], 0.6)
+    )
     in_view = ((box[0] <= step.unclipped) & (step.unclipped <= box[1])).all()
-    label = "unclipped optimum" if in_view else "unclipped optimum (far off)"
+    label = sketch.say('"unclipped optimum"' + ("" if in_view else ' ("far off")'))
     mark: Any = {"mew": 1.3 * sketch.pen, "zorder": 6}
     sketch.line([step.unclipped], label, "unclipped", ls="", marker="x", ms=sketch.em, **mark)
-    sketch.circles([start], "before", "before", mfc="white", ms=0.7 * sketch.em, **mark)
-    sketch.circles([end], "after", "after", color=RED, ms=0.7 * sketch.em, **mark)
+    sketch.circles(
+        [start], sketch.say('"before"'), "before", mfc="white", ms=0.7 * sketch.em, **mark
+    )
+    sketch.circles([end], sketch.say('"after"'), "after", color=RED, ms=0.7 * sketch.em, **mark)
     sketch.arrow([start, end], heads="-|>")
     sketch.ax.set(xlim=box[:, 0], ylim=box[:, 1], aspect="equal")
-    ticks = [0, top / 2, top]
+    ticks, scale = [0, top / 2, top], sketch.notation.scale(C, len(problem.C))
     for axis in sketch.ax.xaxis, sketch.ax.yaxis:
-        axis.set_ticks(ticks, ["C" if tick == C else number(tick, 2) for tick in ticks])
-    names = [f"α of row {row}" for row in pair]
-    sketch.finish(names, "Clipped to the box" if step.clipped else "Not clipped")
+        axis.set_ticks(
+            ticks, [sketch.notation.cap if tick == C else number(scale * tick, 2) for tick in ticks]
+        )
+    names = [sketch.say(f'α "of row" {row}') for row in pair]
+    sketch.finish(
+        names, sketch.notation.word("Clipped to the box" if step.clipped else "Not clipped")
+    )

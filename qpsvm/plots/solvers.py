@@ -21,7 +21,8 @@ from qpsvm.problem.gram import SharedGram
 from qpsvm.solution import Status
 from qpsvm.solving import require_solvable
 from qpsvm.solving.reductions import CentredFeatures, Chain, StoredGram
-from qpsvm.text import count, figure
+from qpsvm.text import figure
+from qpsvm.text.convention import NotationLike
 from qpsvm.verify.compare import compare
 from qpsvm.verify.compare.result import Comparison
 
@@ -32,7 +33,11 @@ _SHADES = {
     Status.INACCURATE: tint(RED, 0.35),
     Status.FAULTY: tint(RED, 0.35),
 }
-_METHODS = {"cvxopt": "interior point (CVXOPT)", "osqp": "ADMM (OSQP)", "smo": "SMO"}
+_METHODS = {
+    "cvxopt": ("interior point", " (CVXOPT)"),
+    "osqp": ("ADMM", " (OSQP)"),
+    "smo": ("SMO", ""),
+}
 
 
 def small_problem(X: Data, y: Labels, kernel: KernelLike, C: float) -> Problem:
@@ -44,7 +49,14 @@ def small_problem(X: Data, y: Labels, kernel: KernelLike, C: float) -> Problem:
     return problem
 
 
-def plot_agreement(X: Data, y: Labels = None, ax: Axes | None = None, **options: Any) -> Axes:
+def plot_agreement(
+    X: Data,
+    y: Labels = None,
+    ax: Axes | None = None,
+    *,
+    notation: NotationLike = None,
+    **options: Any,
+) -> Axes:
     """Formulations × backends: each run's objective, support count and own KKT residual.
 
     X is the result of `compare`, or data to compare with these options (kernel, C, ...).
@@ -54,16 +66,19 @@ def plot_agreement(X: Data, y: Labels = None, ax: Axes | None = None, **options:
         raise InputError("This figure shows one problem. Keep two `classes`.")
     rows = list(dict.fromkeys(run.formulation for run in report.runs))
     columns = list(dict.fromkeys(run.backend for run in report.runs))
-    sketch = Sketch(ax)
+    sketch = Sketch(ax, notation=notation)
     cell = (sketch.room - sketch.em * np.array([11, 5])) / [len(columns), len(rows)]
     size = float(np.clip(min(cell[0] / 8.5, cell[1] / 7), 2, 0.9 * sketch.em))
     for run, solution in zip(report.runs, report.solutions, strict=True):
         at, lines = np.array([columns.index(run.backend), rows.index(run.formulation)]), []
         good = run.status is Status.OPTIMAL
         if solution:
-            lines = [number(solution.objective, 8), f"{len(solution.support):,} SVs" + " ✓" * good]
-            lines.append(f"own KKT {figure(run.own_kkt, '.0e')}")
-            lines.append(f"{count(run.pivots, 'row')} moved")
+            lines = [
+                number(solution.objective, 8),
+                sketch.say(f'{len(solution.support):,} "SVs"') + " ✓" * good,
+            ]
+            lines.append(sketch.say('"own KKT" ') + figure(run.own_kkt, ".0e"))
+            lines.append(sketch.say(f'"rows moved": {run.pivots:,}'))
         lines += [] if good else [run.status.replace("different", "a different\nproblem")]
         shade = _SHADES.get(run.status, tint(GREY, 0.08))
         sketch.ax.add_patch(Rectangle(at - 0.48, 0.96, 0.96, color=shade, lw=0))
@@ -77,20 +92,31 @@ def plot_agreement(X: Data, y: Labels = None, ax: Axes | None = None, **options:
         f"vectors, the largest KKT residual of the backend's own answer, and the rows that the "
         f"finish moved to or from a bound. {report.sentence}"
     )
-    return sketch.finish(["", ""], f"Verdict: {report.verdict}", caption=words)
+    return sketch.finish(
+        ["", ""], f"{sketch.notation.word('Verdict')}: {report.verdict}", caption=words
+    )
 
 
 def plot_convergence(
-    X: Data, y: Labels = None, ax: Axes | None = None, *, kernel: KernelLike = None, C: float = 1.0
+    X: Data,
+    y: Labels = None,
+    ax: Axes | None = None,
+    *,
+    kernel: KernelLike = None,
+    C: float = 1.0,
+    notation: NotationLike = None,
 ) -> Axes:
     """The KKT residual of the interior-point method, ADMM and SMO on the dual, by iteration."""
     problem = small_problem(X, y, kernel, C)
     stored = StoredGram(SharedGram(problem), factored=False)
     chain = Chain(problem, CentredFeatures() if problem.explicit else stored)
-    sketch = Sketch(ax)
+    sketch = Sketch(ax, notation=notation)
     for k, (name, dashes) in enumerate(zip(_METHODS, ("-", DASHED, DASH_DOT), strict=True)):
         style: Any = {"color": COLOURS[k], "ls": dashes, "marker": "o^s"[k], "ms": 0.35 * sketch.em}
-        sketch.line(_history(chain, name), _METHODS[name], name, lw=1.3, **style)
+        method, program = _METHODS[name]
+        sketch.line(
+            _history(chain, name), sketch.notation.word(method) + program, name, lw=1.3, **style
+        )
     sketch.ax.set(xscale="log", yscale="log")
     sketch.ax.grid(color=tint(GREY, 0.15), lw=0.6 * sketch.pen)
     plain_ticks(sketch.ax.xaxis)
@@ -99,7 +125,9 @@ def plot_convergence(
         "and checked from the data. Iterations differ in cost: the interior-point method "
         "factorises a matrix in each, ADMM reuses a factor, and SMO changes two multipliers."
     )
-    return sketch.finish(["iterations", "largest KKT residual"], caption=words)
+    return sketch.finish(
+        list(map(sketch.notation.word, ("iterations", "largest KKT residual"))), caption=words
+    )
 
 
 def _history(chain: Chain, name: str) -> Array:

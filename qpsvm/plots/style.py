@@ -60,21 +60,21 @@ def class_names(classes: Array, width: int) -> list[str]:
     return next((cut for cut in tries if len(set(cut)) == len(names)), names)
 
 
-def class_labels(classes: Array, width: int = 200) -> list[str]:
+def class_labels(classes: Array, width: int = 200, noun: str = "class") -> list[str]:
     """The legend's names for the classes −1 and +1."""
     negative, positive = class_names(classes, width)
     if (negative, positive) == ("-1", "1"):
-        return ["class −1", "class +1"]
-    noun = "class " if classes.dtype.kind in "iuf" else ""
+        return [f"{noun} −1", f"{noun} +1"]
+    noun = f"{noun} " if classes.dtype.kind in "iuf" else ""
     return [f"{noun}{negative} (y = −1)", f"{noun}{positive} (y = +1)"]
 
 
-def lettering(text: str) -> dict[str, Any]:
-    """Text properties under which $x_1$ is no formula, and any installed script shows."""
+def lettering(text: str, formulas: bool = False) -> dict[str, Any]:
+    """Text properties under which $x_1$ is a formula only on request, and any script shows."""
     spare = dict.fromkeys(filter(None, (_family_with(c) for c in text if not c.isascii())))
     # Formulas stay on where they can do no harm, for the caller who later sets one.
     family = [*mpl.rcParams["font.family"], *spare]
-    return {"parse_math": "$" not in text, "usetex": False, "family": family}
+    return {"parse_math": formulas or "$" not in text, "usetex": False, "family": family}
 
 
 @cache

@@ -36,11 +36,17 @@ class Tube:
         sketch.support(xy, solution)
         sketch.line(np.c_[x, curve], "f(x)", "f", lw=1.5)
         if epsilon:
-            sketch.line(np.c_[x, low], f"tube, ε = {epsilon:.3g}", "low", lw=0.9, ls=DASHED)
+            sketch.line(
+                np.c_[x, low],
+                sketch.say('"tube"') + f", ε = {epsilon:.3g}",
+                "low",
+                lw=0.9,
+                ls=DASHED,
+            )
             sketch.line(np.c_[x, high], "", "high", lw=0.9, ls=DASHED)
         feet = np.c_[xy[:, 0], np.clip(y, f - epsilon, f + epsilon)]
         sketch.slack(xy, feet, problem.index[solution.slack > 0])
-        across = plane.names[0] if plane else "prediction f(x)"
+        across = plane.names[0] if plane else sketch.say('"prediction" f(x)')
         return Layout(xy, [across, short(problem.data.label_name, 60)])
 
 
@@ -59,10 +65,12 @@ class Constraints:
         order = np.argsort(solution.margins - problem.target, kind="stable")
         xy = np.c_[solution.margins, np.argsort(order) + 1]
         feet = np.c_[problem.target, xy[:, 1]]
-        sketch.points(xy, np.zeros(len(xy)), [self.noun])
-        sketch.rings(xy[solution.answer.free], "free SV", "free")
-        sketch.rings(xy[solution.alpha >= problem.C], "bounded SV", "bounded", marker="s")
-        sketch.line(feet[order], "target", "margins", lw=0.9, ls=DASHED)
+        sketch.points(xy, np.zeros(len(xy)), [sketch.notation.word(self.noun)])
+        sketch.rings(xy[solution.answer.free], sketch.say('"free SV"'), "free")
+        sketch.rings(
+            xy[solution.alpha >= problem.C], sketch.say('"bounded SV"'), "bounded", marker="s"
+        )
+        sketch.line(feet[order], sketch.say('"target"'), "margins", lw=0.9, ls=DASHED)
         sketch.slack(xy, feet, solution.slack > 0)
-        across = "f(above) − f(below)" if self.noun == "pair" else "margin"
-        return Layout(xy, [across, f"{self.noun}s, in order of margin"])
+        across = 'f("above") − f("below")' if self.noun == "pair" else '"margin"'
+        return Layout(xy, [sketch.say(across), sketch.say(f'"{self.noun}s", "in order of margin"')])

@@ -14,10 +14,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from qpsvm.errors import InputError
-from qpsvm.text.legends import checked_words
+from qpsvm.text.legends import WORDS, checked_words
 from qpsvm.text.notation import SIGNS
 from qpsvm.text.words import joined
 
@@ -37,7 +37,7 @@ PENALTIES = {
     "C/n": Penalty("C", "½‖w‖²", "C/n"),
     "lambda": Penalty("λ", "½λ‖w‖²", "1/n"),
 }
-PRESETS: dict[str, dict[str, str]] = {
+PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "bishop": {"alpha": "a"},
     "esl": {"w": "β", "b": "β₀"},
@@ -49,12 +49,12 @@ PRESETS: dict[str, dict[str, str]] = {
 }
 
 _USUAL = {"alpha": "α", "b": "b", "w": "w", "xi": "ξ"}
-_FIXED = "xyzfijnACDGIKLPQXYφ"  # these keep their meaning in every notation
+_FIXED = "xyzfijnsACDGIKLPQXYφ"  # these keep their meaning in every notation
 # Letters that play a small part. One that the lecturer takes gives way to a spare.
 _MINOR = {"μνργη": "βκτσδ", "cdeghpqrtuvEHR": "akmoB"}
 _GREEK = {name[1:]: sign for sign, name in SIGNS.items() if sign.isalpha() and sign not in "Σℝ"}
-# Words in quotes, names of functions and the QP's b′ are not letters to swap.
-_LETTER = re.compile(r'"[^"]*"|min|max|exp|tanh|b′|.')
+# Words in quotes, names of functions, the e of 1e−07 and the QP's b′ are not letters to swap.
+_LETTER = re.compile(r'"[^"]*"|min|max|exp|tanh|\de[−+]|b′|.')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +77,7 @@ class Notation:
     penalty: str = "C"
     words: Mapping[str, str] = field(default_factory=dict, hash=False)
     formulas: bool = False
+    WORDS: ClassVar = WORDS
 
     def __post_init__(self) -> None:
         settled: dict[str, Any] = {key: _letter(key, getattr(self, key)) for key in _USUAL}
@@ -177,6 +178,20 @@ class Notation:
     def word(self, english: str) -> str:
         """One of the words of the figures, in the lecturer's language."""
         return self.words.get(english, english)
+
+    def label(self, text: str) -> str:
+        """A figure's label, from a formula with its words in quotes: '"slack" ξ'."""
+        return re.sub('"([^"]*)"', lambda found: self.word(found[1]), self.write(text))
+
+    @property
+    def usual_C(self) -> str:
+        """qpsvm's C in the lecturer's terms, for an axis."""
+        return "1/(nλ)" if self.penalty == "lambda" else self.cap
+
+    @property
+    def usual_alpha(self) -> str:
+        """qpsvm's α of the soft margin in the lecturer's terms, for an axis."""
+        return "α/λ" if self.penalty == "lambda" else "α"
 
 
 NotationLike: TypeAlias = Notation | Mapping[str, Any] | str | os.PathLike[str] | None

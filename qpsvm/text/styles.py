@@ -153,13 +153,16 @@ class LaTeX(Style):
         return f"${latex(formula)}$"
 
     def display(self, formula: Formula | Matrices) -> str:
+        return rf"\[\fit{{$\displaystyle {self.spaced(formula)}$}}\]"
+
+    def spaced(self, formula: Formula | Matrices) -> str:
         # An array leaves no room between its rows for sums and fractions.
         tall, flat = ("2.8ex", ".6ex") if isinstance(formula, Formula) else (".8ex", "0ex")
         *rows, body = formula.latex().split(r" \\ ")
         for row in reversed(rows):
             gap = tall if re.search(r"\\sum|\\frac", row) else flat
             body = f"{row} \\\\[{gap}]\n{body}"
-        return rf"\[\fit{{$\displaystyle {body}$}}\]"
+        return body
 
     def heading(self, text: str, title: bool = False) -> str:
         return rf"\{'section' if title else 'subsection'}*{{{text}}}"

@@ -46,7 +46,8 @@ def test_every_exact_case_is_worked_to_its_known_optimum(case):
     if "objective_exact" not in case.expect or case.name == "poly3_large_values":
         assert f"certified optimal. Objective {case.expect['objective']:.8g};" in text
     else:
-        assert f"D(α) = {case.expect['objective_exact']} = " in text
+        best = re.escape(case.expect["objective_exact"])
+        assert re.search(rf"are ½‖w‖².* = {best} D\(α\) = .* = {best} They are equal", text)
         low, high = case.expect["b_interval"]
         assert ("midpoint" in text) == (low < high)
 

@@ -1,6 +1,5 @@
 import re
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +7,12 @@ import sympy
 
 import qpsvm
 from qpsvm.derivations import board
+from qpsvm.derivations.board import blank_board
 from qpsvm.derivations.checking import WrongStep, check, value
 from qpsvm.derivations.derivation import ROUTES
 from qpsvm.derivations.smo import pair_step
-from qpsvm.derivations.theory import HARD, HINGE, SQUARED, blank_board, theory
+from qpsvm.derivations.statement import HARD, HINGE, SQUARED, Statement
+from qpsvm.derivations.theory import theory
 from qpsvm.text.notation import latex
 
 POLY = qpsvm.Polynomial()
@@ -30,7 +31,7 @@ def claims():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(board, "check", record)
         for loss, form in (HARD, "primal"), (HINGE, "kernel"), (SQUARED, "primal"):
-            theory.__wrapped__(loss, form, POLY)
+            theory.__wrapped__(Statement(loss), form, POLY)
         pair_step.__wrapped__()
         qpsvm.exercise(["soft", "kernel"], seed=1)
     assert len(seen) > 80
@@ -63,10 +64,9 @@ def test_a_wrong_step_fails_its_check(chain, given):
 
 @pytest.mark.parametrize("slip", ["", " − 1/(2C) Σᵢ αᵢ²", " + 1/(4C) Σᵢ αᵢ²"])
 def test_a_wrong_dual_stops_the_derivation(monkeypatch, slip):
-    wrong = replace(SQUARED, in_dual=slip)
-    monkeypatch.setitem(theory.__wrapped__.__globals__, "SQUARED", wrong)
+    monkeypatch.setattr(Statement, "in_dual", slip)
     with pytest.raises(WrongStep, match="L = "):
-        theory.__wrapped__(wrong, "dual", POLY)
+        theory.__wrapped__(Statement(SQUARED), "dual", POLY)
 
 
 def test_no_step_survives_a_changed_sign(claims):
@@ -104,7 +104,7 @@ def test_the_latex_says_what_was_checked(claims):
 def test_the_derived_matrices_are_the_qp_that_is_solved(name, loss):
     X, y, C = np.array([[1.0, 2], [-3, 0.5], [4, -7]]), np.array([1, -1, 1]), 8.0
     route = ROUTES[name]
-    scope = theory(loss, route.form, POLY).scope
+    scope = theory(Statement(loss), route.form, POLY).scope
     numbers = {scope["C"]: C} | dict(zip(scope["y"], y, strict=True))
     numbers |= dict(zip(scope["X"].flat, X.flat, strict=True))
     options = {} if name == "hard" else {"C": np.inf if loss is HARD else C}
