@@ -110,3 +110,19 @@ except qpsvm.NotSeparable as error:
     witness = error.witness
 ax = plots.plot_margin(witness)
 plt.show()
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. The point $(2, 2)$ has the label $+1$, and $(0, 0)$ has $-1$. Find $w$, $b$ and the width of
+#    the margin from a sketch.
+# 2. Add the point $(3, 4)$ with the label $+1$. What changes? What if you add $(1, 1)$ instead?
+# 3. Multiply every point of a separable problem by 10. What happens to $w$, $b$ and $\alpha$?
+#
+# <details><summary>Answers</summary>
+#
+# 1. $w = (1/2, 1/2)$ and $b = -1$; the width is $2\sqrt2$, the distance between the points.
+# 2. Nothing, since $f(3, 4) = 5/2$ is beyond the margin. With $(1, 1)$, $w = (1, 1)$ and $b = -1$.
+# 3. $w$ is divided by 10 and $\alpha$ by 100, and $b$ stays.
+#
+# </details>

@@ -104,3 +104,19 @@ for name, P, q in ("R, d", R, d), ("−R, d", -R, d), ("−R, −d", -R, -d):
         outcomes[name] = "refused: not convex"
     print(f"P, q = {name:7} {outcomes[name]}")
 plt.show()
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. Two points with opposite labels lie a distance $d$ apart. Use the equality to write $D$ in one
+#    variable, and maximise it.
+# 2. Show that $\sum_i \alpha_i = \Vert w\Vert^2$ at the optimum of a hard margin.
+# 3. On the square above, which $\alpha$ are optimal? Describe them all.
+#
+# <details><summary>Answers</summary>
+#
+# 1. Both multipliers equal some $a$, and $D = 2a - \frac12 a^2 d^2$ is largest at $a = 2/d^2$.
+# 2. The objectives are equal: $\frac12 \Vert w\Vert^2 = \sum_i \alpha_i - \frac12 \Vert w\Vert^2$.
+# 3. $(t, 1/2 - t, t, 1/2 - t)$ for $0 \le t \le 1/2$.
+#
+# </details>

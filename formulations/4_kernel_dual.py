@@ -23,7 +23,16 @@ notes.sections("The kernel trick", "Which functions are kernels")
 
 # %% [markdown]
 # Now an example that is small enough for paper: five points on a line, with one class on both sides
-# of the other. No threshold separates them, but a parabola can.
+# of the other. No threshold separates them, but a parabola can. Lift each point $x$ to $(x, x^2)$,
+# and a straight line in that plane does it. The line cuts the curve twice, and below those two
+# places the class changes.
+
+# %%
+ax = plots.plot_lift(five, C=100, height=lambda X: X[:, 0] ** 2)
+label = ax.set_ylabel("x²")
+
+# %% [markdown]
+# The kernel $(uv + 1)^2$ makes the same lift, up to a factor and a constant, without computing it.
 
 # %%
 notes.sections("The data and their QP", "The solution")
@@ -76,3 +85,19 @@ except qpsvm.NotConvex as error:
 curvature = direction @ (tanh.qp.P @ direction)
 print(f"along a unit direction d with y·d = {abs(direction @ five.y):.0f}: dᵀQd = {curvature:.4f}")
 plt.show()
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. Where does the classifier of the five points change its sign? Classify $z = 3$ and $z = 7$.
+# 2. The corners $(\pm1, \pm1)$ have the product of their coordinates as label. Under
+#    $(u \cdot v + 1)^2$, all four multipliers are equal. Find them, and $f$.
+# 3. Is $K(u, v) = \Vert u - v\Vert^2$ a kernel? Try two points.
+#
+# <details><summary>Answers</summary>
+#
+# 1. At $4 \pm \sqrt{5/2}$, about 2.42 and 5.58. So 3 is in the class $-1$, and 7 in $+1$.
+# 2. $K$ is 9 on the diagonal and 1 elsewhere, so $\alpha_i = 1/8$, $b = 0$ and $f(z) = z_1 z_2$.
+# 3. No. Their Gram matrix has zeros on its diagonal, and so a negative eigenvalue.
+#
+# </details>

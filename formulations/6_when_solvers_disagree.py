@@ -89,3 +89,21 @@ for name, alpha in answers.items():
     accepted[name] = qpsvm.audit(X, y, alpha=alpha, b=spread.b, C=np.inf).optimal
     print(f"{name:14} {'optimal' if accepted[name] else 'not optimal'}")
 plt.show()
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. On the six points of the first figure, find an optimal $\alpha$ with exactly three support
+#    vectors.
+# 2. On a line, $x = 1$ has the label $+1$ and $x = -1$ has $-1$. Which $b$ are optimal at
+#    $C = 1/4$?
+# 3. Two solvers agree on $b$ to eight digits, and their $w$ differ in the second. Can both be
+#    right?
+#
+# <details><summary>Answers</summary>
+#
+# 1. For example $(0, 1/2, 0, 1/4, 0, 1/4)$: the weighted means of the classes must face each other.
+# 2. Both multipliers are at the bound and $w = 1/2$, which leaves $-1/2 \le b \le 1/2$.
+# 3. No, since $w$ is unique. `audit` tells which is wrong.
+#
+# </details>

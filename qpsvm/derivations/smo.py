@@ -90,8 +90,9 @@ def _in_errors(board: Board, svm: Statement) -> None:
     ):
         given = f"y₁y₂ = {product}", LABELS
         # Each end is where α′₁ meets one of its bounds.
-        for end in low, high:
-            board.claim(f"α′₁({cap} − α′₁) = 0", f"α′₂ = {end}", *given)
+        at_zero, at_cap = (high, low) if product == "1" else (low, high)
+        board.claim("α′₁ = 0", f"α′₂ = {at_zero}", *given)
+        board.claim(f"α′₁ = {cap}", f"α′₂ = {at_cap}", *given)
         cells = case, board.claim(f"α′₁ = {first}", *given), f"max(0, {low})", f"min({cap}, {high})"
         rows.append([f"${cell}$" for cell in cells])
     board.table(rows, left=range(4))

@@ -152,14 +152,14 @@ def plot_geometry(
             taken = np.r_[taken, *(spaced(best, 9) + k * along for k in (-2, 0, 2))]
         return best
 
-    if (across := claim(-half * up, (half + 3) * up)) is not None:
-        sketch.arrow([across[0], across[1] - 3 * up], "width")
-        sketch.text(across[1] - 0.9 * up, sketch.say("2/‖w‖"), size=sketch.em)
     for level, value in (1, "+1"), (-1, "−1"), (0, "0"):
         text = sketch.say(f"w·x {sketch.notation.plus} b = {value}")
         aside = (level * half + (0.8 if level > 0 else -0.8)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:
             sketch.text(place.mean(axis=0), text, **turn)
+    if (across := claim(-half * up, (half + 3) * up)) is not None:
+        sketch.arrow([across[0], across[1] - 3 * up], "width")
+        sketch.text(across[1] - 0.9 * up, sketch.say("2/‖w‖"), size=sketch.em)
     if (arrow := claim(0 * up, max(2.5, 0.65 * half) * up)) is not None:
         sketch.arrow(arrow, "w", "-|>")
         sketch.text(arrow.mean(axis=0) + along, sketch.notation.w, size=sketch.em, weight="bold")

@@ -44,6 +44,7 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=\d)e([+−-]\d+)", lambda m: rf"×10^{{{int(m[1].replace('−', '-'))}}}"),  # 1e−07
     (r"\b(min|max)\[([^]]+)\]", r"\1\\limits_{\2}"),  # min[w, b]
     (r"\b(min|max|exp|tanh)(?![a-z])", r"\\\1 "),
+    (f"′([{SUB}]+)", r"\1′"),  # Markdown would take the _ of '_ for emphasis
     (f"[{SUB}]+", lambda m: f"_{{{m[0].translate(PLAIN)}}}"),
     (f"[{SUP}]+", lambda m: "^{" + m[0].translate(PLAIN).replace("T", r"\top") + "}"),
     (r"\(([^()]*\\frac[^()]*)\)", r"\\left(\1\\right)"),

@@ -16,6 +16,7 @@ from qpsvm.derivations.theory import theory
 from qpsvm.text.notation import latex
 
 POLY = qpsvm.Polynomial()
+TURNED = qpsvm.Notation(alpha="a", b="w0", sign="-", penalty="lambda")
 ALL = [(name, loss) for name, route in ROUTES.items() for loss in route.losses]
 
 
@@ -32,6 +33,7 @@ def claims():
         patch.setattr(board, "check", record)
         for loss, form in (HARD, "primal"), (HINGE, "kernel"), (SQUARED, "primal"):
             theory.__wrapped__(Statement(loss), form, POLY)
+        theory.__wrapped__(Statement(HINGE, TURNED), "primal", POLY)
         pair_step.__wrapped__()
         qpsvm.exercise(["soft", "kernel"], seed=1)
     assert len(seen) > 80
@@ -78,18 +80,20 @@ def test_no_step_survives_a_changed_sign(claims):
                 survivors.append(wrong)
             changed += 1
     assert changed > 50
-    assert survivors == ["Aα + b′ = Σᵢ αᵢyᵢ"]  # which is true, as b′ = 0
+    # These are true, as b′ = 0 and Σ aᵢyᵢ = 0.
+    assert survivors == ["Aα + b′ = Σᵢ αᵢyᵢ", "λ‖w‖² = Σᵢ aᵢyᵢ(w·xᵢ + w₀)"]
 
 
 def read_latex(source):
     """LaTeX back into the notation, written apart from the code that goes the other way."""
+    source = re.sub(r"(_\{\w+\})'", r"'\1", source)
     for mark, plain, small in ("_", "0123456789ijs", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₛ"), (r"\^", "23", "²³"):
         table = str.maketrans(plain, small)
         source = re.sub(mark + r"\{(\w+)\}", lambda m, table=table: m[1].translate(table), source)
     source = re.sub(r"\\frac\{(\\partial[^}]*)\}\{([^}]*)\}", r"\1/\2", source)
     assert not re.search(r"\d *\\frac", source), "this would read as a mixed number"
     source = re.sub(r"\\frac\{([^}]*)\}\{([^}]*)\}", r"[(\1)/(\2)]", source)
-    names = "alpha α,mu μ,xi ξ,phi φ,eta η,sum Σ,partial ∂,cdot ·,Vert ‖,left ,right ,le ≤,ge ≥"
+    names = "alpha α,lambda λ,rho ρ,nu ν,mu μ,xi ξ,phi φ,eta η,sum Σ,partial ∂,cdot ·,Vert ‖,left ,right ,le ≤,ge ≥"
     for name, sign in (pair.split(" ") for pair in names.split(",")):
         source = source.replace("\\" + name, sign)
     return source.replace(r"^{\top}", "ᵀ").replace("-", "−").replace("'", "′")
