@@ -8,7 +8,7 @@ from qpsvm.derivations.board import Board, D, N
 from qpsvm.derivations.document import Document
 from qpsvm.derivations.numbers import data_table, description, from_solver, qp_matrices
 from qpsvm.derivations.smo import pair_step
-from qpsvm.derivations.statement import HARD, HINGE, SQUARED, Loss, Statement
+from qpsvm.derivations.statement import HARD, HINGE, NU, SQUARED, Loss, Statement
 from qpsvm.derivations.theory import theory
 from qpsvm.derivations.worked import by_hand, exact, small
 from qpsvm.errors import InputError
@@ -20,6 +20,7 @@ from qpsvm.formulations import (
     PrimalForm,
     SoftMarginPrimal,
 )
+from qpsvm.formulations.nu import NuDual, NuPrimal
 from qpsvm.formulations.squared_slack import SquaredSlackDual, SquaredSlackPrimal
 from qpsvm.kernels import Kernel, KernelLike, Polynomial, as_kernel
 from qpsvm.problem import Problem
@@ -45,6 +46,8 @@ ROUTES = {
     "kernel": Route(KernelDual, (HINGE, HARD), "kernel", "The kernel SVM"),
     "squared": Route(SquaredSlackPrimal, (SQUARED,), "primal", "The SVM with squared slack"),
     "squared-dual": Route(SquaredSlackDual, (SQUARED,), "kernel", "The dual of squared slack"),
+    "nu": Route(NuPrimal, (NU,), "primal", "The ν-SVM"),
+    "nu-dual": Route(NuDual, (NU,), "kernel", "The dual of the ν-SVM"),
 }
 
 
@@ -61,10 +64,10 @@ def derive(
 ) -> Document:
     """Derive a formulation, from the geometry to the matrices. SymPy checks each step as shown.
 
-    formulation: "hard", "soft", "dual", "kernel", "squared", "squared-dual" or a class, for the
-        general derivation. A formulation with data adds its solution: worked in exact fractions
-        for up to 12 points and 4 features under a polynomial kernel, and otherwise in decimals.
-        "smo" derives the step of that algorithm.
+    formulation: "hard", "soft", "dual", "kernel", "squared", "squared-dual", "nu", "nu-dual" or a
+        class, for the general derivation. A formulation with data adds its solution: worked in
+        exact fractions for up to 12 points and 4 features under a polynomial kernel, and otherwise
+        in decimals. "smo" derives the step of that algorithm.
     solution: brings the data to a name or a class, and spares a large problem a second solve.
     C, kernel: without data, C = inf derives a dual for the hard margin, and a polynomial kernel
         serves as the example of a feature map.
@@ -99,6 +102,8 @@ def derive(
                 "The data come with their own C, kernel and intercept. Leave those options out."
             )
         kernel = problem.kernel
+    if svm.loss is NU and not svm.intercept:
+        raise InputError("The ν-SVM always has an intercept. Leave `intercept` out.")
     if svm.loss not in route.losses:
         fitting = " or ".join(name for name, other in ROUTES.items() if svm.loss in other.losses)
         raise InputError(f"{route.formulation.__name__} is another problem. Derive {fitting}.")
@@ -121,8 +126,8 @@ def _route(formulation: object) -> Route:
 def loss_of(problem: Problem) -> Loss:
     """The loss of a problem on which an exercise can be set. Any other problem is refused."""
     svm = Statement.of(problem)
-    if not svm.intercept:
-        raise InputError("Exercises are on the usual SVM, with its intercept. Pass one of those.")
+    if not svm.intercept or svm.loss is NU:
+        raise InputError("Exercises need an intercept, and take no ν. Pass the usual SVM.")
     return svm.loss
 
 

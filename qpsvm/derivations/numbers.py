@@ -7,7 +7,7 @@ import numpy as np
 from qpsvm.arrays import Array, dense
 from qpsvm.derivations.notation import number, rounded, vector
 from qpsvm.derivations.polynomials import rational
-from qpsvm.derivations.statement import Statement, costs
+from qpsvm.derivations.statement import NU, Statement, costs
 from qpsvm.formulations import Formulation, PrimalForm
 from qpsvm.problem import Problem
 from qpsvm.qp import Hessian
@@ -42,13 +42,15 @@ def description(problem: Problem, svm: Statement) -> list[Block]:
         return [problem.describe() + "."]
     n = len(problem.sign)
     given = number(svm.notation.from_C(rational(costs(problem)[0]), n))
-    model = svm.loss.value + ("" if svm.intercept else ", no intercept")
     setting = f"${svm.objective}$, with $n = {n}$ and ${svm.notation.parameter} = {given}$"
-    return [replace(problem, model=model).describe() + ".", Prose(f"The objective is {setting}.")]
+    return [
+        replace(problem, model=svm.loss.value).describe() + ".",
+        Prose(f"The objective is {setting}."),
+    ]
 
 
 def _scale(problem: Problem, svm: Statement) -> float:
-    return float(svm.notation.scale(costs(problem)[0], len(problem.sign))) if svm.priced else 1.0
+    return float(svm.scale(costs(problem)[0], len(problem.sign)))
 
 
 def _entries(part: Matrix, factors: Array | float = 1.0) -> list[list[str]]:
@@ -72,6 +74,8 @@ def qp_matrices(formulation: Formulation, svm: Statement, remark: str) -> list[B
         units[:] = scale
     elif svm.intercept:
         units[qp.variables["b"]] = svm.notation.intercept(1)
+        if svm.loss is NU:
+            units[qp.variables["minus_rho"]] = -1
     q = scale * qp.q / units
     groups = [{"P": _entries(qp.P, scale / units**2), "q": _entries(q[:, None])}]
     if len(qp.h):
@@ -97,6 +101,8 @@ def from_solver(solution: Solution, svm: Statement) -> list[Block]:
     facts = [f"The objective is ${rounded(scale * solution.objective)}$"]
     if svm.intercept:
         facts.append(f"$b = {rounded(svm.notation.intercept(solution.b))}$")
+    if svm.loss is NU:
+        facts.append(f"$ρ = {rounded(solution.rho)}$")
     if problem.kernel.is_linear and solution.w is not None and len(solution.w) <= _WHOLE:
         facts.append(f"$w = ({', '.join(map(rounded, solution.w))})$")
     rows = [["row", "$yᵢ$", "$αᵢ$", "$yᵢf(xᵢ)$", "$ξᵢ$"]]

@@ -6,8 +6,9 @@ from enum import Enum
 from qpsvm.arrays import Array
 from qpsvm.errors import InputError
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import NuClassification
 from qpsvm.problem.squared_slack import SquaredSlack
-from qpsvm.text.convention import USUAL, Notation
+from qpsvm.text.convention import USUAL, Notation, Number
 
 BALANCE, LABELS, TOTAL = "Σᵢ αᵢyᵢ = 0", "yᵢ² = 1", "Σᵢ αᵢ = νn"
 
@@ -44,6 +45,8 @@ class Statement:
     def of(cls, problem: Problem, notation: Notation = USUAL) -> "Statement":
         """The statement of a problem with two classes. Any other problem is refused."""
         intercept = bool(problem.E.shape[1])
+        if isinstance(problem, NuClassification):
+            return cls(NU, notation)
         usual = problem.separates and (problem.shiftable or not intercept)
         if type(problem) not in (Problem, SquaredSlack) or not usual or problem.task != "binary":
             raise InputError("Only problems with two classes have a derivation. Pass one of those.")
@@ -98,6 +101,10 @@ class Statement:
         top = "n" + term.removeprefix("1") if "/" in self.cap else term
         return f"{top}/({k}C)" if "C" in self.cap else f"{top}/{k}"
 
+    def scale(self, C: Number, n: int) -> Number:
+        """The lecturer's multipliers and objective over qpsvm's."""
+        return self.notation.scale(C, n) if self.priced else 1
+
     # The primal.
 
     @property
@@ -117,6 +124,10 @@ class Statement:
     def level(self) -> str:
         """The value of |f| on the edges of the margin."""
         return "ρ" if self.loss is NU else "1"
+
+    @property
+    def width(self) -> str:
+        return "(2ρ)/‖w‖" if self.loss is NU else "2/‖w‖"
 
     @property
     def objective(self) -> str:

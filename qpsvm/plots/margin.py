@@ -176,7 +176,9 @@ class Margin:
         box = sketch.frame(np.c_[self._axis_of_f(sketch, "x", f), limits(up, 0.05)], pad=0)
         nodes = grid(box, 2)
         self._contours(sketch, nodes, nodes[..., 0])
-        name = f"f(x) = w·{'x' if self.linear else 'φ(x)'} {sketch.notation.plus} b"
+        name = f"f(x) = w·{'x' if self.linear else 'φ(x)'}"
+        if len(problem.c):
+            name += f" {sketch.notation.plus} b"
         if self.logarithmic:
             name += '  ("logarithmic beyond" ±1)'
         feet = np.c_[problem.sign * problem.target, up]
