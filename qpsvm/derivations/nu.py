@@ -35,5 +35,6 @@ def equivalent_C(board: Board, svm: Statement) -> None:
     )
     board.say(
         "So the same classifier minimises $½‖w‖² + C Σᵢ ξᵢ$ for $C = 1/ρ$, with the multipliers "
-        "$αᵢ/ρ$. On classes that overlap, a small $ν$ gives $ρ = 0$ and $w = 0$, which no $C$ does."
+        "$αᵢ/ρ$. On classes that overlap, a small $ν$ gives $ρ = 0$ and $w = 0$, and then no $C$ "
+        "corresponds to it."
     )

@@ -166,7 +166,10 @@ class Statement:
     @property
     def in_dual(self) -> str:
         """What the slack leaves behind in the dual objective."""
-        return f" − {self.per_cap('1', 4)} Σᵢ αᵢ²" if self.loss is SQUARED else ""
+        if self.loss is not SQUARED:
+            return ""
+        factor = self.per_cap("1", 4)
+        return f" − {factor if '(' in factor else f'({factor})'} Σᵢ αᵢ²"
 
     def dual_with(self, quadratic: str) -> str:
         """The dual objective, with this way of writing its term in ‖w‖²."""

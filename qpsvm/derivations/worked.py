@@ -21,10 +21,11 @@ from qpsvm.derivations.polynomials import (
 )
 from qpsvm.derivations.statement import BALANCE, NU, TOTAL, Statement, costs
 from qpsvm.formulations import Formulation
+from qpsvm.formulations.nu import NuDual
 from qpsvm.problem import Problem
 from qpsvm.problem.nu import Nu
 from qpsvm.solution import Run, Solution, Status
-from qpsvm.solving import require_solvable
+from qpsvm.solving import require_solvable, solve
 from qpsvm.text import count, joined
 from qpsvm.text.blocks import Block, Matrices
 from qpsvm.text.convention import USUAL, Notation
@@ -44,7 +45,10 @@ def small(problem: Problem) -> bool:
 
 def proof_from_zero(problem: Problem) -> Proof | None:
     """The exact optimum. Where there are many, the way from α = 0 ends at a plain one."""
-    return ExactProblem(problem).prove(np.zeros(len(problem.sign)), ON_REQUEST)
+    start = np.zeros(len(problem.sign))
+    if problem.seeks_margin:  # for ν, zero is not feasible
+        start = solve(NuDual.of(problem), "smo").alpha
+    return ExactProblem(problem).prove(start, ON_REQUEST)
 
 
 def exact(formulation: Formulation) -> Solution | None:
@@ -155,9 +159,10 @@ class Work:
         return combination(terms)
 
     def _dual_objective(self) -> str:
-        linear = int(self.svm.loss is not NU), "Σᵢ αᵢ"
-        quadratic = -1, f"{self.svm.half_per_weight}αᵀQα"
-        return combination([linear, quadratic, *_summed(-self.softness / 2, "α{}²")])
+        usual = ("−" if self.svm.loss is NU else "Σᵢ αᵢ − ") + f"{self.svm.half_per_weight}αᵀQα"
+        if not self.softness.any():
+            return usual
+        return f"{usual} − {combination(_summed(self.softness / 2, 'α{}²')).replace('+', '−')}"
 
     def feature_map(self) -> None:
         self.board.say("The kernel is the inner product of these features:")

@@ -220,7 +220,8 @@ def _hulls(
 ) -> Axes:
     sketch, margin = Sketch(ax, len(plane.xy), notation=notation), Margin(solution)
     margin.tinted = False
-    margin.draw_points(sketch, margin.draw_background(sketch))
+    layout = margin.draw_background(sketch)
+    margin.draw_points(sketch, layout._replace(feet=None))  # slack would bury the reduced hulls
     ends = draw_hulls(sketch, plane.xy, plane.data.signs > 0, solution.alpha, cap)
     apart = 2 * solution.answer.squared_norm**0.5 / solution.alpha.sum()
     diamonds: Any = {"marker": "D", "ms": 0.45 * sketch.em, "zorder": 5}

@@ -199,8 +199,10 @@ def derivation(result: Comparison | PairwiseComparison) -> str | None:
     problem = first.problem
     if problem.softness.any():
         name = "squared-dual"
+    elif problem.seeks_margin:
+        name = "nu-dual"
     else:
         name = "dual" if problem.kernel.is_linear else "kernel"
     if first is result and first.solution:
         return derive(name, first.solution).html()
-    return derive(name, C=float(problem.C.max())).html()
+    return derive(name, C=float(problem.C.max()), intercept=bool(len(problem.c))).html()

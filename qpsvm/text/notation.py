@@ -32,12 +32,14 @@ _RESERVED = {c: "\\" + c for c in "#$%&_{}"} | {
 }
 
 # What can stand above or below a fraction bar: ∂ξᵢ, 12, ‖w‖², |f|, (a + b) or √2.
-_OPERAND = rf"∂\w[{SUB}]?|\d+|‖[^‖]+‖²?|\|[^|]+\||\((?:[^()]|\([^()]*\))+\)(?![{SUP}])|√\d+"
+_OPERAND = (
+    rf"∂\w[{SUB}]?|\d+|n(?=/\()|‖[^‖]+‖²?|\|[^|]+\||\((?:[^()]|\([^()]*\))+\)(?![{SUP}])|√\d+"
+)
 # Patterns and their replacements, applied in this order.
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r" {2,}", r" \\quad "),
     (rf"(?<![\w)])\((\d+/\d+)\)(?![{SUP}])", r"\1"),  # a leading coefficient needs no brackets
-    (r"(?<![\w)])\((\d|\d?C)/([^\W\d])\)(?= Σ)", r"\\frac{\1}{\2}"),  # (C/n) Σᵢ
+    (r"(?<![\w)])\(([1Cn])/(\w)\)(?= Σ)", r"\\frac{\1}{\2}"),  # (C/n) Σᵢ
     (r"(?<![\d.])(\d+)/(\d+)(?![\d.])", r"\\frac{\1}{\2}"),
     (rf"(?<![\w)])({_OPERAND})/({_OPERAND})", lambda m: _fraction(m[1], m[2])),
     (r"√(\d+|\\frac\{\d+\}\{\d+\})", r"\\sqrt{\1}"),

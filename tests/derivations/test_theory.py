@@ -11,7 +11,7 @@ from qpsvm.derivations.board import blank_board
 from qpsvm.derivations.checking import WrongStep, check, value
 from qpsvm.derivations.derivation import ROUTES
 from qpsvm.derivations.smo import pair_step
-from qpsvm.derivations.statement import HARD, HINGE, SQUARED, Statement
+from qpsvm.derivations.statement import HARD, HINGE, NU, SQUARED, Statement
 from qpsvm.derivations.theory import theory
 from qpsvm.text.notation import latex
 
@@ -93,7 +93,8 @@ def read_latex(source):
     source = re.sub(r"\\frac\{(\\partial[^}]*)\}\{([^}]*)\}", r"\1/\2", source)
     assert not re.search(r"\d *\\frac", source), "this would read as a mixed number"
     source = re.sub(r"\\frac\{([^}]*)\}\{([^}]*)\}", r"[(\1)/(\2)]", source)
-    names = "alpha α,lambda λ,rho ρ,nu ν,mu μ,xi ξ,phi φ,eta η,sum Σ,partial ∂,cdot ·,Vert ‖,left ,right ,le ≤,ge ≥"
+    names = "alpha α,lambda λ,mu μ,xi ξ,phi φ,eta η,sum Σ,partial ∂,cdot ·,Vert ‖,"
+    names += "left ,right ,le ≤,ge ≥"
     for name, sign in (pair.split(" ") for pair in names.split(",")):
         source = source.replace("\\" + name, sign)
     return source.replace(r"^{\top}", "ᵀ").replace("-", "−").replace("'", "′")
@@ -112,6 +113,8 @@ def test_the_derived_matrices_are_the_qp_that_is_solved(name, loss):
     numbers = {scope["C"]: C} | dict(zip(scope["y"], y, strict=True))
     numbers |= dict(zip(scope["X"].flat, X.flat, strict=True))
     options = {} if name == "hard" else {"C": np.inf if loss is HARD else C}
+    if loss is NU:
+        numbers[scope["ν"]], options = 0.5, {"nu": 0.5}
     if route.form == "kernel":  # φ(x) = (x₁², x₁x₂) stands for any feature map
         features = X * X[:, :1]
         for point, row in zip(scope["X"], features, strict=True):
@@ -127,6 +130,8 @@ def test_the_derived_matrices_are_the_qp_that_is_solved(name, loss):
         "h": np.r_[qp.h, -qp.lb[low], qp.ub[high]],
     }
     solved |= {"A": qp.A, "b′": qp.b} if len(qp.b) else {}
+    if name == "nu":  # its third block is −ρ
+        solved["q"], solved["G"] = (solved[key] * [1, 1, 1, -1, 1, 1, 1] for key in "qG")
     assert ("A" in scope) == ("A" in solved)
     evaluate = np.vectorize(lambda entry: float(sympy.sympify(entry).xreplace(numbers)))
     for matrix, expected in solved.items():

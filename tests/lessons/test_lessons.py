@@ -2,11 +2,13 @@
 
 import re
 from functools import cache
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
+
+import qpsvm
 
 pytest.importorskip("jupytext")
 from formulations.build import HERE, LESSONS, page
@@ -26,6 +28,7 @@ def test_the_page_is_current(lesson):
     stored = lesson.with_suffix(".md").read_text("utf-8")
     assert without_output(built(lesson)[0]) == without_output(stored), "run formulations/build.py"
     assert all((HERE / image).is_file() for image in re.findall(r"\((images/.*)\)", stored))
+    assert "## Exercises" in stored
     assert f"({lesson.stem}.md)" in (HERE / "README.md").read_text("utf-8")
 
 
@@ -43,6 +46,8 @@ def test_soft_margin():
     right, *wrong = map(v.objective, v.recipes.values())
     assert right == approx(v.solution.objective)
     assert min(wrong) > right + 0.1
+    assert v.excess[10] > v.excess[100] > v.excess[10_000] > 0
+    assert v.w == approx(v.solution.w, abs=2e-3)
     assert [s.objective for s in v.pairing.values()] == approx([7.131, 7.131, 22 / 3], abs=1e-3)
 
 
@@ -69,6 +74,7 @@ def test_smo():
     assert v.agreed == len(v.steps) > 8
     assert (np.diff([step.objective for step in v.steps]) <= 1e-14).all()
     assert -v.steps[-1].objective == approx(v.optimum)
+    assert v.short[1] > v.short[3] > v.short[30] == 0
 
 
 def test_when_solvers_disagree():
@@ -79,3 +85,38 @@ def test_when_solvers_disagree():
     assert min(v.costs[0], v.costs[4]) > 0.0285
     assert v.counts == [(2, 2), (2, 0)]
     assert list(v.accepted.values()) == [True, True, True, False]
+
+
+def test_nu_and_C():
+    v = variables(7)
+    for nu, solution in v.found.items():
+        assert v.shares[nu][0] <= nu <= v.shares[nu][1]
+        assert solution.w / solution.rho == approx(v.usual[nu].w)
+    assert v.small.rho == 0
+    assert v.refusal.endswith("0.5.")
+
+
+def test_the_answers_to_the_exercises():
+    def solved(X, y, C=np.inf, **options):
+        return qpsvm.solve(qpsvm.KernelDual(X, y, C=C, **options), "cvxopt")
+
+    for extra, answer in ([3, 4], [0.5, 0.5, -1]), ([1, 1], [1, 1, -1]):
+        found = solved([[2, 2], [0, 0], extra], [1, -1, 1])
+        assert [*found.w, found.b] == approx(answer)
+    line = [[1], [-1]], [1, -1]
+    flat = solved(*line, C=0.25)
+    assert [*flat.w, *flat.b_interval] == approx([0.5, -0.5, 0.5])
+    assert solved(*line).alpha == approx([0.5, 0.5])
+    corners = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    xor = solved(corners, corners.prod(axis=1), kernel=qpsvm.Polynomial())
+    assert [*xor.alpha, *xor.decision_function([[2, 3]])] == approx([1 / 8] * 4 + [6])
+    roots = 4 + np.array([[-1], [1]]) * 2.5**0.5
+    assert variables(4).solution.decision_function(roots) == approx([0, 0], abs=1e-9)
+    six = variables(6)
+    assert qpsvm.audit(six.X, six.y, alpha=[0, 0.5, 0, 0.25, 0, 0.25], b=0, C=np.inf).optimal
+    assert qpsvm.solve(qpsvm.NuDual(*line, nu=0.5), "cvxopt").rho == approx(1)
+    step = variables(5).take_step
+    for C, answer in (1, [0.5, 0.5, -1]), (0.25, [0.25, 0.25, -0.5]):
+        pair = {"K": np.diag([4, 0]), "y": np.array([1, -1]), "C": C, "np": np}
+        alpha, b = FunctionType(step.__code__, pair)(np.zeros(2), 0, 0, 1)
+        assert [*alpha, b] == approx(answer)
