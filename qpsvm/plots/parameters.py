@@ -22,7 +22,7 @@ from qpsvm.plots.pictures import caption
 from qpsvm.plots.sketch import Panels, Sketch, panels
 from qpsvm.plots.style import COLOURS, INK, RED, lettering, number, plain_ticks
 from qpsvm.solving import solve
-from qpsvm.text import count
+from qpsvm.text.convention import NotationLike
 
 _MOST_PANELS = 12
 
@@ -34,6 +34,7 @@ def plot_sweep(
     *,
     kernel: KernelLike | Sequence[KernelLike] = None,
     C: ArrayLike = 1.0,
+    notation: NotationLike = None,
 ) -> list[Axes]:
     """One margin plot for each kernel and each C, under one legend. Either may be a list.
 
@@ -48,30 +49,32 @@ def plot_sweep(
     entries = {}
     for form, one in zip(forms, axes, strict=True):
         problem = form.problem
-        sketch = Sketch(one, len(problem.sign))
+        sketch = Sketch(one, len(problem.sign), notation=notation)
         sketch.trim = np.array([3.5, 9.5])
         try:
             result = solve(form)
             across, up = Margin(result).draw(sketch).names
-            found = count(len(result.support), "support vector")
+            found = f'{len(result.support):,} "support vectors"'
             if not result.optimal:
-                found += ", not certified"
+                found += ', "not certified"'
         except NotSeparable as error:
-            result, found = error.witness, "not separable"
+            result, found = error.witness, '"not separable"'
             across, up = Witness(error.witness).draw(sketch).names
         title = []
         if len(kernels) > 1 or len(Cs) == 1:
             title.append(f"K = {problem.kernel}")
         if len(Cs) > 1:
-            title.append("hard margin" if problem.hard else f"C = {problem.C[0]:g}")
+            price = sketch.notation.from_C(problem.C[0], len(problem.C))
+            given = f"{sketch.notation.parameter} = {price:g}"
+            title.append(sketch.say('"hard margin"') if problem.hard else given)
         cell = one.get_subplotspec()
         if cell is not None and not cell.is_first_col():
             up = ""
-        title.append(found)
+        title.append(sketch.say(found))
         sketch.finish([across, up], "\n".join(title), legend=False, caption=caption(result))
         for handle, label in sketch.entries:  # counts and widths differ from panel to panel
-            if "‖w‖" not in label:
-                entries[re.sub(r" \([\d,]+(, unmarked)?\)$", "", label)] = handle
+            if "‖" not in label:
+                entries[re.sub(r" \([\d,]+(, .*)?\)$", "", label)] = handle
     sketch.entries = [(handle, label) for label, handle in entries.items()]
     sketch.legend(shared=True)
     return axes

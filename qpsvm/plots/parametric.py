@@ -65,7 +65,9 @@ def plot_alpha_path(
     sketch.line(np.c_[Cs, Cs], "the bound α = C", "bound", lw=1.5, ls=DOTTED)
     if len(bends):
         ticks = np.c_[bends, np.full(len(bends), floor)]
-        sketch.line(ticks, "breakpoint", "breakpoints", ls="", marker=2, ms=0.7 * sketch.em)
+        sketch.line(
+            ticks, sketch.say('"breakpoint"'), "breakpoints", ls="", marker=2, ms=0.7 * sketch.em
+        )
     plain_ticks(sketch.ax.xaxis)
     plain_ticks(sketch.ax.yaxis)
     first, last = (alphas[[0, -1]] > 0).sum(axis=1)
@@ -93,6 +95,7 @@ def plot_leave_one_out(
     *,
     kernel: KernelLike = None,
     C: float = 1.0,
+    notation: NotationLike = None,
 ) -> Axes:
     """Each row's margin when it is left out, against its margin when it is not.
 
@@ -101,15 +104,21 @@ def plot_leave_one_out(
     found = X if isinstance(X, LeaveOneOut) else leave_one_out(solve(KernelDual(X, y, kernel, C)))
     problem, rows = found.solution.problem, found.rows
     xy = np.c_[found.solution.margins[rows], found.margins]
-    sketch = Sketch(ax, len(rows))
+    sketch = Sketch(ax, len(rows), notation=notation)
     box = sketch.frame(np.vstack([xy, [[0, 0], [1, 1]]]))
     sketch.points(xy, (problem.sign[rows] > 0) * 1, sketch.class_labels(problem.data))
-    sketch.rings(xy[np.isin(rows, found.certain_errors)], "misclassified when left out", "errors")
-    sketch.rings(xy[np.isin(rows, found.open)], "open", "open", marker="s")
-    sketch.line(box[:, [0, 0]], "no effect", "diagonal", ls=DOTTED)
+    sketch.rings(
+        xy[np.isin(rows, found.certain_errors)],
+        sketch.say('"misclassified when left out"'),
+        "errors",
+    )
+    sketch.rings(xy[np.isin(rows, found.open)], sketch.say('"open"'), "open", marker="s")
+    sketch.line(box[:, [0, 0]], sketch.say('"no effect"'), "diagonal", ls=DOTTED)
     sketch.line(box * [1, 0], name="boundary", color=GREY)
     words = (
         f"{problem.describe()}. A support vector falls below the diagonal when it is left out, and "
         f"is misclassified if it falls below 0, as {len(found.errors):,} of {len(rows):,} rows do."
     )
-    return sketch.finish(["margin y f(x)", "margin when left out"], caption=words)
+    return sketch.finish(
+        [sketch.say('"margin" y f(x)'), sketch.say('"margin when left out"')], caption=words
+    )

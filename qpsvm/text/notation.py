@@ -32,17 +32,21 @@ _RESERVED = {c: "\\" + c for c in "#$%&_{}"} | {
 }
 
 # What can stand above or below a fraction bar: ∂ξᵢ, 12, ‖w‖², |f|, (a + b) or √2.
-_OPERAND = rf"∂\w[{SUB}]?|\d+|‖[^‖]+‖²?|\|[^|]+\||\((?:[^()]|\([^()]*\))+\)(?![{SUP}])|√\d+"
+_OPERAND = (
+    rf"∂\w[{SUB}]?|\d+|n(?=/\()|‖[^‖]+‖²?|\|[^|]+\||\((?:[^()]|\([^()]*\))+\)(?![{SUP}])|√\d+"
+)
 # Patterns and their replacements, applied in this order.
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r" {2,}", r" \\quad "),
     (rf"(?<![\w)])\((\d+/\d+)\)(?![{SUP}])", r"\1"),  # a leading coefficient needs no brackets
+    (r"(?<![\w)])\(([1Cn])/(\w)\)(?= Σ)", r"\\frac{\1}{\2}"),  # (C/n) Σᵢ
     (r"(?<![\d.])(\d+)/(\d+)(?![\d.])", r"\\frac{\1}{\2}"),
     (rf"(?<![\w)])({_OPERAND})/({_OPERAND})", lambda m: _fraction(m[1], m[2])),
     (r"√(\d+|\\frac\{\d+\}\{\d+\})", r"\\sqrt{\1}"),
     (r"(?<=\d)e([+−-]\d+)", lambda m: rf"×10^{{{int(m[1].replace('−', '-'))}}}"),  # 1e−07
     (r"\b(min|max)\[([^]]+)\]", r"\1\\limits_{\2}"),  # min[w, b]
     (r"\b(min|max|exp|tanh)(?![a-z])", r"\\\1 "),
+    (f"′([{SUB}]+)", r"\1′"),  # Markdown would take the _ of '_ for emphasis
     (f"[{SUB}]+", lambda m: f"_{{{m[0].translate(PLAIN)}}}"),
     (f"[{SUP}]+", lambda m: "^{" + m[0].translate(PLAIN).replace("T", r"\top") + "}"),
     (r"\(([^()]*\\frac[^()]*)\)", r"\\left(\1\\right)"),
