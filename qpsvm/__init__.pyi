@@ -7,6 +7,10 @@ from .backends import Backend as Backend
 from .backends import register_backend as register_backend
 from .check.certificate import Certificate as Certificate
 from .check.validity import check_kernel as check_kernel
+from .course.handouts import write_homework as write_homework
+from .course.marking import mark as mark
+from .course.programs import grade_folder as grade_folder
+from .course.setting import set_homework as set_homework
 from .datasets import Dataset as Dataset
 from .derivations import derive as derive
 from .derivations import exercise as exercise

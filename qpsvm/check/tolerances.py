@@ -4,6 +4,7 @@ Budgets count work and never seconds, so a busy machine gives the same verdict.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 # The default limit on each KKT violation, in margin units: about the square root of float64's
 # precision, which leaves the other half of the digits to rounding.
@@ -72,6 +73,9 @@ BALL_RADIUS = 1e-20  # relative; the twelve digits that are printed are then rig
 MOST_TIES = 300
 MOST_VARYING = 60
 MOST_WITNESS_ROWS = 600  # for an exact point in both hulls
+
+# `mark` holds no decimal to more than this: the later digits of a pasted float are rounding.
+LAST_WRITTEN_DIGIT = Fraction(1, 10**9)
 
 # `audit` passes this much unless told otherwise: what a general QP solver gives at tight settings.
 AUDITED = 1e-6

@@ -26,7 +26,8 @@ _COMMANDS = {
     "Teach and show": {
         "plot": "Draw the margin.",
         "derive": "Derive a formulation, or work a small problem in fractions.",
-        "exercise": "Make a problem to solve by hand, with its key.",
+        "exercise": "Make problems to solve by hand, for one sheet or a class.",
+        "mark": "Mark the answers of a class.",
         "explore": "Drag points in the browser and watch the margin follow.",
     },
     "Work with real data": {

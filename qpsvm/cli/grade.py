@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from qpsvm.cli.data import DataOptions
+from qpsvm.cli.mark import hand_back
 from qpsvm.cli.model import ModelOptions
 from qpsvm.cli.output import show
 from qpsvm.cli.solve import check_outputs
@@ -38,6 +39,7 @@ def grade(
     no_shrink: bool = False,
     no_gram: bool = False,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    gradescope: Path | None = None,
     plot: Path | None = None,
     json: bool = False,
 ) -> int:
@@ -49,7 +51,8 @@ def grade(
     ----------
     solvers
         FILE.py:NAME of a function fit(X, y, C, kernel) that returns alpha and b. The file is run
-        with your rights. Or a backend, such as osqp, which is graded without repair.
+        with your rights. Or a backend, such as osqp, which is graded without repair. Or a folder
+        with a file or a folder for each student, which gives a table of marks.
     program
         A command, such as "Rscript my_svm.R", that reads a problem as JSON and prints its answer.
         Repeat it for several.
@@ -81,7 +84,11 @@ def grade(
     no_gram
         Send a program no Gram matrix K.
     output
-        Write the table of solvers to this .csv, .tex, .md, .html or .pdf file.
+        Write the table of solvers to this .csv, .tex, .md, .html or .pdf file, or the marks of a
+        folder to a .csv file.
+    gradescope
+        Take the file or folder as one student's, and write Gradescope's results to this .json
+        file. For a class, name a folder: it gets STUDENT/results.json for each.
     plot
         Draw accuracy against time into this PNG, SVG or PDF file.
     json
@@ -108,21 +115,18 @@ def grade(
             "The built-in cases have their own data, kernel and C. Leave out those options, or "
             "name a data set with --data."
         )
+    own = [problem for source in sources for problem in _problems(source, data, model)]
+    options: dict[str, Any] = {"groups": groups, "data": own or None, "model": model.model}
+    options |= {"intercept": not no_intercept, "tol": tol, "gap": gap, "time_limit": time_limit}
+    options |= {"size": size, "seed": seed}
+    if gradescope or any(map(_is_folder, solvers)):
+        if len(chosen) > 1 or not solvers or plot:
+            raise InputError("Marks are for one folder or file. Name only that, without --plot.")
+        _mark(solvers[0], options, output, gradescope, json)
+        return 0
     several = len(chosen) > 1
-    result = qpsvm.grade(
-        chosen if several else chosen[0],
-        groups=groups,
-        data=[problem for source in sources for problem in _problems(source, data, model)] or None,
-        model=model.model,
-        intercept=not no_intercept,
-        tol=tol,
-        gap=gap,
-        strict=strict,
-        time_limit=time_limit,
-        size=size,
-        seed=seed,
-        shrink=not no_shrink and (json or not several),  # the table has no room for the data
-    )
+    shrink = not no_shrink and (json or not several)  # the table has no room for the data
+    result = qpsvm.grade(chosen if several else chosen[0], strict=strict, shrink=shrink, **options)
     show(result, json)
     board = result if isinstance(result, Scoreboard) else Scoreboard({result.solver: result})
     if output:
@@ -131,6 +135,41 @@ def grade(
     if plot:
         _draw(board, plot)
     return 0 if result.passed else 1
+
+
+def _is_folder(solver: str) -> bool:
+    """Whether it names a folder, and not a backend or a package that has the same name."""
+    from qpsvm import backends
+    from qpsvm.files.plugins import place_and_name
+
+    folder = Path(place_and_name(solver, "fit")[0]).expanduser()
+    package = folder.name == solver.partition(":")[0] and (folder / "__init__.py").exists()
+    return folder.is_dir() and not (package or backends.is_name(solver))
+
+
+def _mark(
+    source: str, options: dict[str, Any], output: Path | None, gradescope: Path | None, json: bool
+) -> None:
+    from qpsvm.course.marks import check_marks_path
+    from qpsvm.course.programs import grade_folder, grade_submissions
+    from qpsvm.files import check_output
+    from qpsvm.files.plugins import place_and_name
+
+    place, function = place_and_name(source, "fit")
+    if output:
+        check_marks_path(output)
+    if gradescope and gradescope.suffix.lower() == ".json":
+        check_output(gradescope)
+        marks = grade_submissions({place: Path(place).expanduser()}, function, **options)
+        marks.write_gradescope(place, gradescope)
+    else:
+        if gradescope:
+            gradescope.mkdir(exist_ok=True)
+        marks = grade_folder(place, function, **options)
+        for student in marks.cards if gradescope else ():
+            Path(str(gradescope), student).mkdir(exist_ok=True)
+            marks.write_gradescope(student, Path(str(gradescope), student, "results.json"))
+    hand_back(marks, output, json)
 
 
 def _write_starter(solver: str) -> None:

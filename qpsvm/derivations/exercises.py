@@ -1,30 +1,28 @@
-"""`exercise`: a worked solution turned round, into a question sheet and its key."""
+"""`exercise`: questions to solve by hand, as a sheet and its key."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from random import Random
+from typing import NamedTuple
 
-import numpy as np
-
-from qpsvm.arrays import dense, positive
-from qpsvm.derivations.derivation import ROUTES, loss_of
+from qpsvm.arrays import positive
 from qpsvm.derivations.document import Document
-from qpsvm.derivations.inventing import invent, whole
-from qpsvm.derivations.notation import number, sub, vector
-from qpsvm.derivations.numbers import data_table
-from qpsvm.derivations.polynomials import kernel_formula
-from qpsvm.derivations.theory import HARD, SQUARED
-from qpsvm.derivations.worked import MOST_FEATURES, MOST_POINTS, Work, exact
+from qpsvm.derivations.inventing import denominators, whole
+from qpsvm.derivations.notation import in_decimals
+from qpsvm.derivations.questions import KINDS
+from qpsvm.derivations.questions.base import Pages, Question
+from qpsvm.derivations.questions.points import OnPoints
+from qpsvm.derivations.questions.solving import Dual, Hard
 from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, PrimalForm
-from qpsvm.kernels import KernelLike, Linear, Polynomial, as_kernel
+from qpsvm.kernels import Kernel, KernelLike, Linear, Polynomial, as_kernel
 from qpsvm.solution import Solution
-from qpsvm.text.blocks import Block, Heading, Prose
+from qpsvm.text.blocks import Block, Heading, rewritten
+from qpsvm.text.convention import Notation, NotationLike, as_notation
 
-_POINTS = {"hard": 6, "soft": 6, "dual": 4, "kernel": 5}  # in an invented problem of each kind
 _MOST_PROBLEMS = 50
+_NEED_C, _TAKE_C = {"soft", "smo"}, {"soft", "smo", "dual", "kernel"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +31,12 @@ class Exercise:
 
     sheet: Document
     key: Document
-    solutions: tuple[Solution, ...]  # one per problem, each with its exact proof
+    questions: tuple[Question, ...]
+
+    @property
+    def solutions(self) -> tuple[Solution, ...]:
+        """One for each problem that has points, with its exact proof."""
+        return tuple(q.solution for q in self.questions if isinstance(q, OnPoints))
 
     def __repr__(self) -> str:
         return self.sheet.text()
@@ -48,131 +51,93 @@ def exercise(
     seed: int = 0,
     C: float | None = None,
     kernel: KernelLike = None,
+    notation: NotationLike = None,
+    decimals: bool = False,
 ) -> Exercise:
-    """Problems to solve by hand, each with a unique optimum in small fractions, and their key.
+    """Problems to solve by hand in small fractions, and their key.
 
-    formulation: "hard", "soft", "dual" or "kernel" to have a problem made up, a formulation to set
-        its own small data, or a list of these for a sheet with several problems.
+    formulation: the kind of problem to make up, a formulation to set its own small data, or a list
+        of these for a sheet with several problems. "hard", "soft", "dual" and "kernel" ask for the
+        optimum. Exams also ask "remove", "add", "move", "leave-one-out", "path", "smo",
+        "is-kernel" and "many-optima".
     seed: the same seed gives the same sheet.
-    C: for the problems other than "hard". By default "soft" draws one, and the rest have none.
+    C: for "soft" and "smo", which otherwise draw one, and for "dual" and "kernel".
     kernel: a polynomial for the "kernel" problems. By default (x·z + 1)².
+    notation: the letters and signs of your course.
+    decimals: round the fractions of the key.
     """
     wanted = [formulation] if isinstance(formulation, str | Formulation) else list(formulation)
-    _check(wanted, C, kernel)
-    random = Random(str(seed))
-    sheet: list[Block] = []
-    key: list[Block] = []
-    solutions = []
-    for k, item in enumerate(wanted, 1):
-        stated = item if isinstance(item, Formulation) else _invented(item, random, C, kernel)
-        solution = _solved(stated)
-        head = Heading(f"Problem {k}"), _statement(solution), data_table(solution.problem)
-        questions, answers = _parts(solution, isinstance(stated, PrimalForm), random)
-        sheet += [*head, *questions]
-        key += [*head, *answers]
-        solutions.append(solution)
-    title = f"Support vector machines: sheet {seed}"
-    return Exercise(Document(title, sheet), Document(f"{title}, key", key), tuple(solutions))
+    check_request(wanted, C, kernel)
+    notation, random = as_notation(notation), Random(str(seed))
+    questions: list[Question] = []
+    for item in wanted:
+        if isinstance(item, Formulation):
+            kind = Hard if isinstance(item, PrimalForm) else Dual
+            questions.append(kind.on(item.problem, random))
+        else:
+            questions.append(Recipe.of(item, random, C, kernel).invent(random)[0])
+    written = [pages_of(k, q, notation, decimals) for k, q in enumerate(questions, 1)]
+    title = sheet_title(seed)
+    sheet = Document(title, [block for pages in written for block in pages.sheet], notation)
+    key = Document(f"{title}, key", [block for pages in written for block in pages.key], notation)
+    return Exercise(sheet, key, tuple(questions))
 
 
-def _check(wanted: list[str | Formulation], C: float | None, kernel: KernelLike) -> None:
+def sheet_title(seed: int) -> str:
+    return f"Support vector machines: sheet {seed}"
+
+
+def pages_of(number: int, question: Question, notation: Notation, decimals: bool) -> Pages:
+    """One problem under its heading."""
+    pages = Pages(notation)
+    pages.state(Heading(f"Problem {number}"))
+    question.write(pages)
+    if decimals:
+        stated: list[Block] = pages.sheet
+        pages.key = [b if b in stated else rewritten(b, in_decimals) for b in pages.key]
+    return pages
+
+
+def check_request(wanted: Sequence[str | Formulation], C: float | None, kernel: KernelLike) -> None:
     names = [item for item in wanted if not isinstance(item, Formulation)]
-    if unknown := [name for name in names if name not in _POINTS]:
-        raise InputError(f"There is no exercise on {unknown[0]}. Choose from {', '.join(_POINTS)}.")
+    if unknown := [name for name in names if name not in KINDS]:
+        raise InputError(f"There is no exercise on {unknown[0]!r}. Choose from {', '.join(KINDS)}.")
     if not 0 < len(wanted) <= _MOST_PROBLEMS:
         raise InputError(f"That is {len(wanted)} problems. Ask for 1 to {_MOST_PROBLEMS} a sheet.")
     hard = C is not None and positive(C, "C", infinite=True) == math.inf
-    if hard and "soft" in names:
+    if hard and _NEED_C.intersection(names):
         raise InputError("The soft margin needs a finite C. Pass one, or ask for hard.")
-    if C is not None and not hard and set(names) <= {"hard"}:
+    if C is not None and not hard and _TAKE_C.isdisjoint(names):
         raise InputError("No problem here takes a C. Leave it out, or ask for soft.")
     if kernel is not None and "kernel" not in names:
         raise InputError("No problem here takes a kernel. Leave it out, or ask for kernel.")
 
 
-def _invented(name: str, random: Random, C: float | None, kernel: KernelLike) -> Formulation:
-    kernel = Linear() if name != "kernel" else as_kernel(kernel or Polynomial())
-    if kernel.of_dot(0.0) is None or not kernel.valid:
-        raise InputError(f"{kernel} cannot be worked by hand. Use a polynomial with coef0 ≥ 0.")
-    if name == "hard" or C is None:
-        C = [0.5, 1.0, 2.0][whole(random, 0, 2)] if name == "soft" else math.inf
-    problem = invent(random, _POINTS[name], kernel, C, slack=name == "soft")
-    return ROUTES[name].formulation.of(problem)
+class Recipe(NamedTuple):
+    """A kind of question with its C and its kernel."""
 
+    kind: type[Question]
+    C: float
+    kernel: Kernel
 
-def _solved(formulation: Formulation) -> Solution:
-    loss_of(formulation.problem)  # refuses a model that is not a classifier
-    if not (solution := exact(formulation)):
+    @classmethod
+    def of(cls, name: str, random: Random, C: float | None, kernel: KernelLike) -> "Recipe":
+        kernel = Linear() if name != "kernel" else as_kernel(kernel or Polynomial())
+        if kernel.of_dot(0.0) is None or not kernel.valid:
+            raise InputError(f"{kernel} cannot be worked by hand. Use a polynomial with coef0 ≥ 0.")
+        if name not in _TAKE_C or C is None:
+            C = [0.5, 1.0, 2.0][whole(random, 0, 2)] if name in _NEED_C else math.inf
+        return cls(KINDS[name], C, kernel)
+
+    def draw(self, random: Random, denominator: int) -> Question | None:
+        return self.kind.draw(random, self.C, self.kernel, denominator)
+
+    def invent(self, random: Random) -> tuple[Question, int]:
+        """A question, and the limit on its denominators, which rises until one is found."""
+        for denominator in denominators():
+            if question := self.draw(random, denominator):
+                return question, denominator
         raise InputError(
-            f"This problem cannot be solved by hand. Use at most {MOST_POINTS} points and "
-            f"{MOST_FEATURES} features, round numbers, and a linear or polynomial kernel."
+            f"No problem with C = {self.C:g} and K(x, z) = {self.kernel} has an optimum in small "
+            "fractions. Use rounder numbers, or leave them out."
         )
-    return solution
-
-
-def _statement(solution: Solution) -> Prose:
-    problem = solution.problem
-    loss = loss_of(problem)
-    text = f"Train a {'hard' if loss is HARD else 'soft'}-margin SVM on the points below"
-    if loss is not HARD:
-        costs = 1 / (2 * problem.softness) if loss is SQUARED else problem.C
-        C = [float(f"{cost:.15g}") for cost in costs]  # as typed, without the division's rounding
-        given = f"C = {number(C[0])}" if len(set(C)) == 1 else f"(C₁, C₂, …) = {vector(C)}"
-        text += f", with the objective ${loss.objective}$ and ${given}$"
-    features = "z"
-    if not problem.kernel.is_linear:
-        text += f". Use the kernel $K(u, v) = {kernel_formula(problem.kernel)}$"
-        features = "φ(z)"
-    return Prose(f"{text}. The classifier is the sign of $f(z) = w·{features} + b$.")
-
-
-def _hint(solution: Solution) -> str:
-    """Which multipliers are at a bound, unless a sketch shows it."""
-    problem = solution.problem
-    if problem.hard and problem.X.shape[1] <= 2 and problem.kernel.is_linear:
-        return "Hint: a sketch shows which points are the support vectors."
-    at_zero = np.flatnonzero(solution.alpha == 0)
-    known = [(at_zero, "0"), (solution.bounded, "C")]
-    facts = [
-        "$" + " = ".join([*(f"α{sub(i + 1)}" for i in rows), level]) + "$"
-        for rows, level in known
-        if len(rows)
-    ]
-    return f"Hint: try {' and '.join(facts)}." if facts else "Hint: none is at a bound."
-
-
-def _new_point(solution: Solution, random: Random) -> list[int]:
-    """A whole-number point near the data; if possible neither one of them nor on the boundary."""
-    X = dense(solution.problem.X)
-    for _ in range(50):
-        z = [whole(random, math.floor(c.min()) - 1, math.ceil(c.max()) + 1) for c in X.T]
-        if z not in X.tolist() and abs(solution.decision_function([z])[0]) > 1e-6:
-            break
-    return z
-
-
-def _parts(solution: Solution, primal: bool, random: Random) -> tuple[list[Block], list[Block]]:
-    """Each question with the step of the worked solution that answers it."""
-    work = Work(solution)
-    z = _new_point(solution, random)
-    steps: list[tuple[str, Callable[[], None]]] = []
-    if primal and work.linear:
-        steps.append(("Write out the primal problem, with every constraint.", work.primal))
-    if work.features:
-        steps.append(("Find features $φ$ with $K(u, v) = φ(u)·φ(v)$.", work.feature_map))
-    steps += [
-        (f"Compute the matrix ${work.gram}$, and write down the dual problem.", work.dual),
-        (f"Find the multipliers $α$ and the intercept $b$. {_hint(solution)}", work.multipliers),
-        ("Find $w$ and $f$." if work.linear else "Write $f$ as a polynomial.", work.classifier),
-        ("Check the KKT conditions, and say where each point lies.", work.conditions),
-        ("Show that the duality gap is zero, and give the width of the margin.", work.objectives),
-        (f"Classify the new point $z = {vector(z)}$.", partial(work.classify, z)),
-    ]
-    questions: list[Block] = []
-    answers = work.board.blocks
-    for letter, (question, step) in zip("abcdefgh", steps, strict=False):
-        start = len(answers)
-        step()
-        questions.append(Prose(f"({letter}) {question}"))
-        answers[start] = Prose(f"({letter}) {answers[start]}")
-    return questions, answers

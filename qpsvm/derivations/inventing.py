@@ -1,16 +1,18 @@
 """Random problems to solve by hand: whole-number points, and one optimum in small fractions."""
 
 import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from random import Random
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qpsvm.check.proofs import ExactProblem, Proof
 from qpsvm.check.rational import echelon, fraction, rationals, typed
 from qpsvm.datasets import Dataset
 from qpsvm.derivations.worked import proof_from_zero
-from qpsvm.errors import InputError
-from qpsvm.kernels import Kernel
+from qpsvm.kernels import Kernel, KernelLike
 from qpsvm.problem import Problem, classification
 
 _DENOMINATOR = 12  # the largest at first; it doubles after each round without success
@@ -41,12 +43,11 @@ def _on_a_line(random: Random, n: int) -> tuple[list[list[int]], list[bool]]:
     return X, [(first <= i <= last) == inner for i in range(n)]
 
 
-def _suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> bool:
+def suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> bool:
     """Whether the numbers are small, and each point has a clear role in a unique optimum."""
     C = math.inf if problem.hard else fraction(typed(problem.C[0]))
     free = np.flatnonzero([0 < a < C for a in proof.alpha])
-    numbers = *proof.alpha, *proof.margins, proof.b, *(proof.w or ())
-    if math.lcm(*(v.denominator for v in numbers)) > denominator or not 2 <= len(free) <= 4:
+    if not in_small_fractions(numbers_of(proof), denominator) or not 2 <= len(free) <= 4:
         return False
     support = sum(a > 0 for a in proof.alpha)
     if not 3 <= support < len(proof.alpha) or proof.margins.count(1) > len(free):
@@ -60,20 +61,37 @@ def _suits(problem: Problem, proof: Proof, denominator: int, slack: bool) -> boo
     return len(echelon(rows)[1]) == len(free)
 
 
-def invent(random: Random, n: int, kernel: Kernel, C: float, slack: bool) -> Problem:
-    """A problem with n points. With `slack`, at least one multiplier is at the bound C."""
+def numbers_of(proof: Proof) -> list[Fraction]:
+    """All that a student must work out."""
+    return [*proof.alpha, *proof.margins, proof.b, *(proof.w or ())]
+
+
+def in_small_fractions(numbers: Iterable[Fraction], denominator: int) -> bool:
+    return math.lcm(*(v.denominator for v in numbers)) <= denominator
+
+
+def denominators() -> Iterator[int]:
+    """The limit for each attempt at a question."""
+    return (_DENOMINATOR * 2 ** (attempt // _TRIES) for attempt in range(_ROUNDS * _TRIES))
+
+
+def problem_of(
+    X: ArrayLike, y: ArrayLike, kernel: KernelLike = None, C: float = math.inf
+) -> Problem:
+    """The problem on these points, with labels ±1."""
+    data = Dataset(np.array(X, dtype=float), np.array(y).astype(int), name="exercise")
+    return classification(data, None, kernel, C)
+
+
+def candidate(
+    random: Random, n: int, kernel: Kernel, C: float, slack: bool = False
+) -> tuple[Problem, Proof] | None:
+    """One attempt at n distinct points, two or more of each class, and their optimum."""
     # Three support vectors on a line take the features 1, x and x².
     planar = (kernel.feature_count(1) or 0) < 3
-    for attempt in range(_ROUNDS * _TRIES):
-        X, positive = _in_the_plane(random, n, slack) if planar else _on_a_line(random, n)
-        if len(set(map(tuple, X))) < n or not 2 <= sum(positive) <= n - 2:
-            continue
-        data = Dataset(np.array(X, dtype=float), np.where(positive, 1, -1), name="exercise")
-        problem = classification(data, None, kernel, C)
-        proof = proof_from_zero(problem)
-        if proof and _suits(problem, proof, _DENOMINATOR * 2 ** (attempt // _TRIES), slack):
-            return problem
-    raise InputError(
-        f"No problem with C = {C:g} and K(x, z) = {kernel} has an optimum in small fractions. "
-        "Use rounder numbers, or leave them out."
-    )
+    X, positive = _in_the_plane(random, n, slack) if planar else _on_a_line(random, n)
+    if len(set(map(tuple, X))) < n or not 2 <= sum(positive) <= n - 2:
+        return None
+    problem = problem_of(X, np.where(positive, 1, -1), kernel, C)
+    proof = proof_from_zero(problem)
+    return (problem, proof) if proof else None

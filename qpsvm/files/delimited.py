@@ -34,7 +34,7 @@ def from_text(
         text, path, separator = text[told.end() :], None, separator or told[1].decode()
     if _QUOTE_IN_COMMENT.search(text, 0, 2**16):
         text, path = _QUOTE_IN_COMMENT.sub(rb"\1", text), None
-    sep = _separator(_sample(text), separator)
+    sep = named_separator(separator) or _separator(_sample(text))
     try:
         return _read(text, path, header, sep, decimal)
     except InputError:
@@ -49,10 +49,10 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
     comments = re.findall(rb"\A(?:\s*+[#%].*+)*+\s*+", text)[0].count(b"\n")
     above = comments if isinstance(header, str) else max(comments, header)
     enough = 300 if len(text) < 300 * count else 40
-    head = list(islice(_records(BytesIO(text), sep), above + enough))
+    head = list(islice(records(BytesIO(text), sep), above + enough))
     layout = find_layout(head, header)
     first = [row for line, row in head if line >= layout.start]
-    sample = first[:30] + [row for _, row in _records(_sample(text), sep)]
+    sample = first[:30] + [row for _, row in records(_sample(text), sep)]
     decimal = mark or decimal_mark(sample, points_are_plain=sep != ";")
     lines = np.arange(layout.start, count + 1, dtype=np.uint32)
     width = max([len(layout.names), *map(len, first)])
@@ -89,7 +89,7 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
     plain = None if decimal == "," else plain_columns(text, sep, layout, len(lines))
     columns = plain or parse(coded)
     if not columns or len(columns[0]) != len(lines):  # a longer row, or line breaks within quotes
-        sizes = {n: len(row) for n, row in _records(BytesIO(text), sep) if n >= layout.start}
+        sizes = {n: len(row) for n, row in records(BytesIO(text), sep) if n >= layout.start}
         lines, width = np.array(list(sizes)), max([width, *sizes.values()]) + 1
         columns = columns or parse(coded)
         if not columns or len(columns[0]) != len(lines):
@@ -100,7 +100,7 @@ def _read(text: bytes, path: Path | None, header: Header, sep: str, mark: str | 
     texts = text.split(b"\n") if odd else []
     onward = {i: (texts[n] for n in range(lines[i] - 1, len(texts))) for i in odd}
     last = len(layout.names) if sep == SHEET else None
-    cells = {i: next(_records(onward[i], sep))[1][:last] for i in odd}
+    cells = {i: next(records(onward[i], sep))[1][:last] for i in odd}
     table = as_table(layout, columns, lines, decimal, cells)
     return replace(table, as_text=lambda j: parse({j: "object"})[j][np.isin(lines, table.lines)])
 
@@ -119,12 +119,16 @@ def _sample(text: bytes) -> list[bytes]:
     return [line for line in lines if line[:1] not in b"#%" and line.count(b'"') % 2 == 0]
 
 
-def _separator(sample: list[bytes], given: str | None) -> str:
+def named_separator(given: str | None) -> str | None:
+    """The character that the option `separator` names."""
     if given is not None:
         given = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
         if not (len(given) == 1 and given.isascii()) or given in '"\n\r':
             raise InputError(f"`separator` is {given!r}. Pass one character, tab or space.")
-        return given
+    return given
+
+
+def _separator(sample: list[bytes]) -> str:
     # Only the shape of the lines matters, and numbers in one form are plain to see.
     sample = [line[:2000] for line in sample if re.search(rb"\d", line)][-40:]
     shapes = [re.sub(r"\d+", "1", line.decode(errors="ignore").strip(" \r\n")) for line in sample]
@@ -139,7 +143,7 @@ def _separator(sample: list[bytes], given: str | None) -> str:
     return common[0] if common else " " if shapes else ","
 
 
-def _records(lines: Iterable[bytes], sep: str) -> Iterator[Row]:
+def records(lines: Iterable[bytes], sep: str) -> Iterator[Row]:
     """The cells of each row, with the line on which it starts."""
     texts: Iterator[str] = map(bytes.decode, lines)
     if sep == " ":

@@ -123,10 +123,11 @@ def describe_kernel(kernel: Any) -> Any:
     )
 
 
-def _kernel(described: Any) -> Any:
+def kernel_from(described: Any) -> Any:
+    """The inverse of `describe_kernel`."""
     if not isinstance(described, dict):
         return described
-    parts = {key: _kernel(part) for key, part in described.items() if key != "name"}
+    parts = {key: kernel_from(part) for key, part in described.items() if key != "name"}
     return _KERNELS[described["name"]](**parts)
 
 
@@ -152,7 +153,7 @@ def load_model(source: PathLike) -> Model:
             matrix.check_format()  # compiled code will trust these indices
         model = Model(
             task=head["task"],
-            kernel=_kernel(dict(head["kernel"])),
+            kernel=kernel_from(dict(head["kernel"])),
             classes=None if head["classes"] is None else np.array(head["classes"]),
             feature_names=tuple(map(str, head["feature_names"])),
             label_name=str(head["label_name"]),

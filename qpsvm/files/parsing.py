@@ -60,11 +60,11 @@ def _parse(
         if arrays := matrices.named_arrays(raw, source):
             return matrices.from_arrays(arrays, sheet)
         inside = sources.members(raw)
-        if inside and not _is_workbook(raw):
+        if inside and not is_workbook(raw):
             raw, sheet = sources.unzip(raw, sheet), None
-        workbook = _is_workbook(raw)
+        workbook = is_workbook(raw)
     if workbook:
-        text, decimal, said = _sheet_as_text(raw, source, sheet, decimal)
+        text, decimal, said = sheet_as_text(raw, source, sheet, decimal)
         separator = delimited.SHEET
     else:
         text, said = sources.as_utf8(raw, encoding)
@@ -89,7 +89,7 @@ def _parse(
     return replace(parsed, notes=(*notes, *said, *parsed.notes))
 
 
-def _sheet_as_text(
+def sheet_as_text(
     raw: bytes, source: PathLike, sheet: str | None, decimal: str | None
 ) -> tuple[bytes, str, list[str]]:
     """A line for each row, the decimal mark and notes. By default, the first visible table."""
@@ -146,7 +146,7 @@ def _with_labels(parsed: Table | Dataset, label: PathLike | int | None) -> Table
     return replace(parsed, names=[*names, name], columns=more, unnamed=unnamed, as_text=None)
 
 
-def _is_workbook(raw: bytes) -> bool:
+def is_workbook(raw: bytes) -> bool:
     marks = {"[Content_Types].xml", "content.xml"}
     return raw.startswith(b"\xd0\xcf\x11\xe0") or bool(marks & set(sources.members(raw)))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from qpsvm.text.notation import latex
+from qpsvm.text.paper import Grid, NewPage
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
@@ -101,7 +102,7 @@ def _bracketed(cells: Rows) -> list[str]:
     return [f"⎡ {first} ⎤", *(f"⎢ {line} ⎥" for line in rest[:-1]), f"⎣ {rest[-1]} ⎦"]
 
 
-Block: TypeAlias = str | Heading | Formula | Matrices | Table
+Block: TypeAlias = str | Heading | Formula | Matrices | Table | Grid | NewPage
 
 
 def rewritten(block: Block, write: Callable[[str], str]) -> Block:
@@ -126,4 +127,6 @@ def rewritten(block: Block, write: Callable[[str], str]) -> Block:
             return Matrices({write(name): cells(rows) for name, rows in block.named.items()})
         case Table():
             return Table(cells(block.rows, prose), block.left)
+        case Grid() | NewPage():
+            return block
     return prose(block)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from qpsvm.text.blocks import Block, Formula, Heading, Matrices, Prose, Rows, Table, aligned
 from qpsvm.text.notation import SIGNS, SUB, SUP, latex, latex_text, mathml
+from qpsvm.text.paper import Grid, NewPage, Paper
 
 _WIDTH = 100  # of a paragraph in a terminal
 _JOINERS = "\u200c\u200d"  # not printable, but some scripts spell with them
@@ -36,6 +37,8 @@ class Style(ABC):
                 return self.display(block)
             case Table():
                 return self.table([list(map(self.prose, row)) for row in block.rows], block.left)
+            case Grid() | NewPage():
+                return self.paper(block)
             case Prose():
                 return self.paragraph(self.prose(block))
         return "\n".join(self.paragraph(self.prose(line)) for line in block.splitlines())
@@ -52,6 +55,9 @@ class Style(ABC):
 
     def paragraph(self, text: str) -> str:
         return text
+
+    def paper(self, block: Paper) -> str:
+        return textwrap.indent("\n".join(block.lines()), "    ")
 
     @abstractmethod
     def escaped(self, text: str) -> str: ...
@@ -161,6 +167,9 @@ class LaTeX(Style):
             body = f"{row} \\\\[{gap}]\n{body}"
         return rf"\[\fit{{$\displaystyle {body}$}}\]"
 
+    def paper(self, block: Paper) -> str:
+        return block.latex()
+
     def heading(self, text: str, title: bool = False) -> str:
         return rf"\{'section' if title else 'subsection'}*{{{text}}}"
 
@@ -194,6 +203,9 @@ class HTML(Style):
     def display(self, formula: Formula | Matrices) -> str:
         markup = mathml(formula.latex(), "block")
         return f'<div style="overflow-x:auto;padding:.4em 0">{markup}</div>'
+
+    def paper(self, block: Paper) -> str:
+        return block.html()
 
     def heading(self, text: str, title: bool = False) -> str:
         return f"<h2>{text}</h2>" if title else f"<h3>{text}</h3>"

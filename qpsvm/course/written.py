@@ -1,0 +1,160 @@
+"""Numbers as students write them and spreadsheets save them.
+
+A whole number or a fraction means itself. A decimal means every value that has those digits.
+"""
+
+import re
+import unicodedata
+from fractions import Fraction
+from typing import NamedTuple
+
+from qpsvm.check.tolerances import LAST_WRITTEN_DIGIT
+from qpsvm.derivations.questions.routes import root
+from qpsvm.text import count
+
+_LONGEST = 400  # characters in a cell
+_DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?"
+_FACTOR = rf"(?:{_DECIMAL})?√\d+(?:\.\d+)?|{_DECIMAL}"
+_NUMBER = re.compile(rf"([+-]?)({_FACTOR})(?:/([+-]?)({_FACTOR}))?")
+_DATE = re.compile(
+    r"\d{1,4}([-./])\d{1,2}\1\d{1,4}( [\d:]+)?"  # 2027-03-02, 02.03.2027
+    r"|\d{1,2}[-./ ]+[^\W\d]{3,9}\.?([-./ ]+\d{2,4})?|[^\W\d]{3,9}[-./ ]+\d{1,4}"  # 2-Mar, Feb-03
+)
+_NAME = r"[^\W\d]+(?:[_ ][^\W\d]+)?"
+_INDEXED = re.compile(rf"{_NAME}[_ (\[]?(\d{{1,2}})[)\]]? ?= ?")  # a1 =, α_2 =, alpha[3] =
+_SIGNS = str.maketrans("−–—‐‑‒⁄∕÷≈~[]{}⟨⟩<>", "------///==()()()()")
+
+
+class Unreadable(Exception):
+    """A cell that a person must look at. The message completes "The cell …"."""
+
+
+class Written(NamedTuple):
+    """A number as written, and the least and the largest value that it may stand for."""
+
+    value: Fraction
+    low: Fraction
+    high: Fraction
+
+    @classmethod
+    def exactly(cls, value: Fraction) -> "Written":
+        return cls(value, value, value)
+
+    def admits(self, low: Fraction, high: Fraction | None = None) -> bool:
+        """Whether it can stand for this value, or for one between these two."""
+        return self.low <= (low if high is None else high) and low <= self.high
+
+    def times(self, factor: Fraction) -> "Written":
+        return Written(self.value * factor, *sorted((self.low * factor, self.high * factor)))
+
+
+def is_blank(cell: str) -> bool:
+    return not cell.translate(_SIGNS).strip("-' ")
+
+
+def numbers(cell: str, size: int | None) -> list[Written]:
+    """The `size` numbers in a cell, or however many it has for None."""
+    text = _plain(cell)
+    if size and size > 1 and _INDEXED.match(text):
+        return _by_index(text, size)
+    text = _bare(text)
+    if size == 1 and (mixed := re.fullmatch(r"(-?)(\d+) (\d+/\d+)", text)):  # 1 1/3, as Excel shows
+        whole, part = int(mixed[2]), _number(mixed[3]).value
+        if part < 1:
+            return [Written.exactly((whole + part) * (-1 if mixed[1] else 1))]
+    # A comma between digits is a decimal mark, unless only the other reading has the right length.
+    words = re.split(r"[ ,;|]+", re.sub(r"(?<=\d),(?=\d)", ".", text))
+    listed = [word.strip() for word in text.split(",")]
+    if not (len(words) == size and all(map(_NUMBER.fullmatch, words))):
+        commas_only = size is not None or len(listed) > 2
+        if commas_only and len(listed) > 1 and all(map(_NUMBER.fullmatch, listed)):
+            words = listed
+    found = [_number(word) for word in words]
+    if size not in (None, len(found)):
+        raise Unreadable(f"has {count(len(found), 'number')}, and should have {size}")
+    if size == 1 and text.lstrip("-").isdigit() and abs(found[0].value) >= 1000:
+        raise Unreadable("looks like a date or a decimal that a spreadsheet made a whole number")
+    if not any(number.value for number in found):  # or 0.0 would be right for all that is small
+        return [Written.exactly(Fraction(0))] * len(found)
+    return found
+
+
+def points(cell: str, most: int) -> set[int]:
+    """The numbers in "1 3 4", "{x1, x3 and x4}" or "none"."""
+    text = _bare(_plain(cell))
+    if text in ("none", "no", "∅", "0", ""):
+        return set()
+    words = re.findall(r"[^ ,;&]+", re.sub(r"\b(and|points?)\b|\b[xk]_?(?=\d)", " ", text))
+    if not words or not all(word.isdecimal() and 1 <= int(word) <= most for word in words):
+        raise Unreadable(f"is no list of numbers from 1 to {most}")
+    return set(map(int, words))
+
+
+def _plain(cell: str) -> str:
+    """The cell in ASCII signs, with no spaces inside a number."""
+    if len(cell) > _LONGEST:
+        raise Unreadable("is too long")
+    text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", cell)  # 1½
+    text = re.sub(r"(?<=[)\]])(\^?[Tᵀ⊤]|['′])$", "", text)  # a transposed vector
+    if re.search("[⁰¹²³⁴-⁹]", text):  # which would pass for digits below
+        raise Unreadable("has a power")
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_SIGNS)
+    text = re.sub(r"(^|(?<=;))'|[$*]|\.\.\.", "", text).strip()  # ' keeps a cell text in Excel
+    text = re.sub(r"(?:sqrt|√) ?(?:\(([\d.]+)\))?", r"√\1", text)
+    if _DATE.fullmatch(text) and not text.startswith(("point", "and")):
+        raise Unreadable("looks like a date, which a spreadsheet may have made of a fraction")
+    return re.sub(r" ?/ ?", "/", re.sub(r"([+-]) ", r"\1", text))
+
+
+def _bare(text: str) -> str:
+    """Without "w =" in front, brackets, and a full stop or a separator at the end."""
+    text = re.sub(rf"^({_NAME}0?'?(\([a-zα-ω]\))?)? ?=", "", text)
+    text = re.sub(r"(?<![\d)])\(([^() ,;]+)\)(?![\d(])", r"\1", text)  # (-1/3) and -(1/3)
+    text = text.strip(" ,;").removesuffix(".")
+    if text[:1] == "(" and text[-1:] == ")":
+        text = text[1:-1]
+    return text.strip(" ,;")
+
+
+def _by_index(text: str, size: int) -> list[Written]:
+    """Entries by name, as in "a1 = a3 = 1/2, a4 = 1". Those that are not named are zero."""
+    _, *pieces = _INDEXED.split(text)
+    indices, found = list(map(int, pieces[::2])), {}
+    if len(set(indices)) < len(indices) or not all(1 <= k <= size for k in indices):
+        raise Unreadable(f"should name each entry once, counting from 1 to {size}")
+    values = pieces[1::2]
+    for k, index in enumerate(indices):
+        found[index] = numbers(next(filter(None, values[k:]), ""), 1)[0]
+    return [found.get(index, Written.exactly(Fraction(0))) for index in range(1, size + 1)]
+
+
+def _number(word: str) -> Written:
+    if not (match := _NUMBER.fullmatch(word)):
+        raise Unreadable("holds something that is no number")
+    sign, top, lower_sign, bottom = match.groups("")
+    if bottom and not _factor(bottom):
+        raise Unreadable("divides by zero")
+    value = _factor(top) / _factor(bottom or "1")
+    if "√" in word:
+        number = Written(value, value - LAST_WRITTEN_DIGIT, value + LAST_WRITTEN_DIGIT)
+    else:
+        number = Written.exactly(value) if bottom else _with_digits(top)
+    return number.times(Fraction(-1 if (sign == "-") != (lower_sign == "-") else 1))
+
+
+def _factor(text: str) -> Fraction:
+    coefficient, _, square = text.partition("√")
+    return Fraction(coefficient or 1) * root(Fraction(square or 1))
+
+
+def _with_digits(text: str) -> Written:
+    """0.67 is anything that rounds to it. So is 0.66, or anything that starts with these digits."""
+    value = Fraction(text)
+    digits, _, exponent = text.partition("e")
+    places = len(digits.partition(".")[2]) - int(exponent or 0)
+    if places <= 0:
+        return Written.exactly(value)
+    unit = Fraction(1, 10**places)
+    half = max(unit / 2, LAST_WRITTEN_DIGIT)
+    cut_short = unit - LAST_WRITTEN_DIGIT if value >= 10 * unit else 0  # one digit is too coarse
+    return Written(value, value - half, value + max(half, cut_short))
