@@ -25,6 +25,7 @@ Kind = Literal[
     "hulls",
     "lift",
     "alpha-path",
+    "leave-one-out",
     "agreement",
     "convergence",
     "smo",

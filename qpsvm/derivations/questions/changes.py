@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from qpsvm.check.proofs import Proof
+from qpsvm.derivations.checking import value
 from qpsvm.derivations.inventing import (
     candidate,
     in_small_fractions,
@@ -21,7 +22,6 @@ from qpsvm.derivations.inventing import (
 )
 from qpsvm.derivations.notation import number, sub, vector
 from qpsvm.derivations.polynomials import expanded
-from qpsvm.derivations.checking import value
 from qpsvm.derivations.questions.base import Answer, Pages, Route
 from qpsvm.derivations.questions.points import OnPoints, solved
 from qpsvm.derivations.questions.routes import Formulas
