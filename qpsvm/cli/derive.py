@@ -61,7 +61,10 @@ def derive(
     from qpsvm.files.documents import check_path
     from qpsvm.text.convention import as_notation
 
-    two_classes(model)
+    if model.model not in ("svc", "squared-slack", "nu-svc"):
+        raise InputError(
+            f"{model.model} has no derivation. Use --model svc, squared-slack or nu-svc."
+        )
     if output:
         check_path(output, [source, data.label, notation])
     options: dict[str, Any] = {"general": not worked_only, "decimals": decimals}
@@ -72,13 +75,18 @@ def derive(
     else:
         stated = without_data(data, model, formulation)
         C, kernel = math.inf if stated.problem.hard else None, stated.problem.kernel
-        document = derivations.derive(type(stated), C=C, kernel=kernel, **options)
+        document = derivations.derive(
+            type(stated), C=C, kernel=kernel, intercept=not model.no_intercept, **options
+        )
     deliver(document, output, format, fragment)
 
 
 def two_classes(model: ModelOptions) -> None:
+    """Refuse a model on which no exercise can be set."""
     if model.model not in ("svc", "squared-slack"):
-        raise InputError(f"{model.model} has no derivation. Use --model svc or squared-slack.")
+        raise InputError(f"{model.model} has no exercises. Use --model svc or squared-slack.")
+    if model.no_intercept:
+        raise InputError("Exercises have an intercept. Leave out --no-intercept.")
 
 
 def without_data(data: DataOptions, model: ModelOptions, form: Form | None) -> "Formulation":

@@ -29,7 +29,6 @@ def grade(
     sources: Annotated[tuple[str, ...], Parameter(name="--data")] = (),
     data: DataOptions = DataOptions(),
     model: ModelOptions = ModelOptions(),
-    no_intercept: bool = False,
     tol: float = 1e-3,
     gap: float | None = None,
     strict: bool = False,
@@ -65,8 +64,6 @@ def grade(
         with --data.
     sources
         A data set of your own as a case, under the data and model options. Repeat it for several.
-    no_intercept
-        Hold the solver to the problem with b = 0.
     tol
         The largest KKT violation that passes, in margin units.
     gap
@@ -106,6 +103,7 @@ def grade(
             raise InputError("--starter writes one Python file for svc. Name only that file.")
         _write_starter(chosen[0])
         return 0
+    intercept, model = not model.no_intercept, replace(model, no_intercept=False)
     inputs = [*sources, data.label]
     check_outputs(inputs, plot, None)
     if output:
@@ -117,7 +115,7 @@ def grade(
         )
     own = [problem for source in sources for problem in _problems(source, data, model)]
     options: dict[str, Any] = {"groups": groups, "data": own or None, "model": model.model}
-    options |= {"intercept": not no_intercept, "tol": tol, "gap": gap, "time_limit": time_limit}
+    options |= {"intercept": intercept, "tol": tol, "gap": gap, "time_limit": time_limit}
     options |= {"size": size, "seed": seed}
     if gradescope or any(map(_is_folder, solvers)):
         if len(chosen) > 1 or not solvers or plot:

@@ -34,7 +34,8 @@ def fault(question: Question, column: str, answer: Answer, given: Given, notatio
     if column == "w" and (factor := _factor(given, right)) and factor > 0:
         return f"$w$ has the right direction, but only {should} puts the margin at $f = ±1$"
     if column == "b" and isinstance(question, OnPoints) and len(question.solution.free):
-        return f"$b$ should be {should}, which puts point {question.solution.free[0] + 1} on its margin"
+        point = question.solution.free[0] + 1
+        return f"$b$ should be {should}, which puts point {point} on its margin"
     return f"{answer.name} should be {should}"
 
 
@@ -57,15 +58,15 @@ def _in_alpha(question: OnPoints, formulas: Formulas, given: Given) -> str:
         return f"$α$ is ${number(factor)}$ times what it should be"
     # First what the KKT conditions rule out for every optimum.
     for k, (a, margin) in enumerate(zip(given, margins, strict=True), 1):
-        name = f"$α{sub(k)}$"
+        name, cap = f"$α{sub(k)}$", f"${number(formulas.cap)}$"
         if a.high < 0:
             return f"{name} of point {k} is negative, which a multiplier never is"
         if a.low > formulas.cap:
-            return f"{name} of point {k} is above the bound of ${number(formulas.cap)}$"
+            return f"{name} of point {k} is above its bound, {cap}"
         if margin > 1 and not a.admits(Fraction(0)):
             return f"point {k} lies outside the margin, so {name} must be 0"
         if margin < 1 and not a.admits(formulas.cap):
-            return f"point {k} violates the margin, so {name} must be at its bound of ${number(formulas.cap)}$"
+            return f"point {k} violates the margin, so {name} must be at its bound, {cap}"
     if not optimal_set(question.solution.answer, question.proof).unique:
         return f"$α$ is none of the optimal choices, of which one is ${vector(right)}$"
     wrong = [k for k, (a, v) in enumerate(zip(given, right, strict=True), 1) if not a.admits(v)]

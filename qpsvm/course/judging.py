@@ -51,7 +51,7 @@ def _admits_an_optimum(formulas: Formulas, given: Given) -> bool:
     P, target = B.T @ B, from_fractions(formulas.alpha) - low
 
     def block(rows: Array) -> Array:
-        return P[np.ix_(rows, rows)]
+        return np.asarray(P[np.ix_(rows, rows)])
 
     zero = rationals(np.zeros((1, n)))  # an equality that always holds
     program = RationalQP(P.dot, block, -P @ target, zero, zero[0, :1], high - low, np.ones(n, bool))

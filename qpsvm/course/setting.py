@@ -49,7 +49,8 @@ def set_homework(
     for number, kind in enumerate(kinds, 1):
         random = Random(f"{seed}/{number}")
         recipe = Recipe.of(kind, random, C, kernel)
-        pilots.append((recipe, [recipe.invent(random) for _ in range(_PILOTS)]))
+        drawn = [recipe.invent(random, recipe.kind.class_denominator) for _ in range(_PILOTS)]
+        pilots.append((recipe, drawn))
     columns = _columns(parts, [list(drawn[0][0].answers(notation)) for _, drawn in pilots])
     for k, student in enumerate(questions):
         log.info("Setting the problems of student %d of %d", k + 1, len(questions))
@@ -58,7 +59,7 @@ def set_homework(
             if question is None:
                 raise InputError(
                     f"The {recipe.kind.kind} problems in small fractions ran out after {k} "
-                    "students. Split the class, with a seed for each group, or ask for another kind."
+                    "students. Split the class into groups, or ask for another kind."
                 )
             taken |= question.fingerprints
             questions[student].append(question)

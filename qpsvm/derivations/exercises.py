@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from qpsvm.arrays import positive
 from qpsvm.derivations.document import Document
-from qpsvm.derivations.inventing import denominators, whole
+from qpsvm.derivations.inventing import DENOMINATOR, denominators, whole
 from qpsvm.derivations.notation import in_decimals
 from qpsvm.derivations.questions import KINDS
 from qpsvm.derivations.questions.base import Pages, Question
@@ -132,9 +132,9 @@ class Recipe(NamedTuple):
     def draw(self, random: Random, denominator: int) -> Question | None:
         return self.kind.draw(random, self.C, self.kernel, denominator)
 
-    def invent(self, random: Random) -> tuple[Question, int]:
+    def invent(self, random: Random, first: int = DENOMINATOR) -> tuple[Question, int]:
         """A question, and the limit on its denominators, which rises until one is found."""
-        for denominator in denominators():
+        for denominator in denominators(first):
             if question := self.draw(random, denominator):
                 return question, denominator
         raise InputError(

@@ -15,7 +15,7 @@ from qpsvm.derivations.worked import proof_from_zero
 from qpsvm.kernels import Kernel, KernelLike
 from qpsvm.problem import Problem, classification
 
-_DENOMINATOR = 12  # the largest at first; it doubles after each round without success
+DENOMINATOR = 12  # the largest at first; it doubles after each round without success
 _ROUNDS, _TRIES = 8, 150
 
 
@@ -70,9 +70,14 @@ def in_small_fractions(numbers: Iterable[Fraction], denominator: int) -> bool:
     return math.lcm(*(v.denominator for v in numbers)) <= denominator
 
 
-def denominators() -> Iterator[int]:
+def is_narrow(proof: Proof) -> bool:
+    """Whether the margin is under half a square wide, and hard to draw."""
+    return proof.w is not None and sum(v * v for v in proof.w) > 16
+
+
+def denominators(first: int) -> Iterator[int]:
     """The limit for each attempt at a question."""
-    return (_DENOMINATOR * 2 ** (attempt // _TRIES) for attempt in range(_ROUNDS * _TRIES))
+    return (first * 2 ** (attempt // _TRIES) for attempt in range(_ROUNDS * _TRIES))
 
 
 def problem_of(

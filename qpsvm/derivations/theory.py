@@ -23,7 +23,7 @@ def theory(svm: Statement, form: str, kernel: Polynomial) -> Board:
     duality.conditions(board, svm, stationary)
     duality.recovery(board, svm)
     if svm.loss is NU:
-        nu.shares(board, svm)
+        nu.shares(board)
         nu.equivalent_C(board, svm)
     _kernel_trick(board, svm)
     if form == "kernel":
@@ -58,8 +58,7 @@ def _geometry(board: Board, svm: Statement) -> None:
         f"{edges} Take a point on each edge, ${upper}$ and ${lower}$. The width of the margin is "
         "their distance along the normal:"
     )
-    width = "(2ρ)/‖w‖" if svm.loss is NU else "2/‖w‖"
-    board.step(f"(w·u − w·v)/‖w‖ = (f(u) − f(v))/‖w‖ = {width}", upper, lower)
+    board.step(f"(w·u − w·v)/‖w‖ = (f(u) − f(v))/‖w‖ = {svm.width}", upper, lower)
 
 
 def _primal(board: Board, svm: Statement) -> None:

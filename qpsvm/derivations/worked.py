@@ -19,9 +19,10 @@ from qpsvm.derivations.polynomials import (
     rational,
     unknown,
 )
-from qpsvm.derivations.statement import BALANCE, Statement, costs
+from qpsvm.derivations.statement import BALANCE, NU, TOTAL, Statement, costs
 from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
+from qpsvm.problem.nu import Nu
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import require_solvable
 from qpsvm.text import count, joined
@@ -58,7 +59,11 @@ def exact(formulation: Formulation) -> Solution | None:
     if max(len(spell(v)) for v in numbers) > _LONGEST_FRACTION:
         return None
     run = Run(formulation.name, "exact arithmetic", Status.OPTIMAL)
-    return Solution(*from_proof(problem, proof, CERTIFIED), run, proof)
+    solution = Solution(*from_proof(problem, proof, CERTIFIED), run, proof)
+    if problem.seeks_margin:  # by hand, b and ρ come from a free multiplier in each class
+        fixed = solution.rho > 0 and len(set(problem.sign[solution.free])) == 2
+        return solution if fixed and (problem.C == 1).all() else None
+    return solution
 
 
 def by_hand(
@@ -101,7 +106,7 @@ class Work:
             _as_sympy, (self.problem.typed("X", rationals), stated.sign, stated.softness)
         )
         self.svm, self.notation = Statement.of(self.problem, notation), notation
-        scale = sympy.S(notation.scale(rational(costs(self.problem)[0]), n))
+        scale = sympy.S(self.svm.scale(rational(costs(self.problem)[0]), n))
         self.C = scale * np.array([rational(C) for C in self.problem.C])
         self.alpha = scale * np.array([sympy.Rational(a) for a in self.proof.alpha])
         self.softness = self.softness / scale
@@ -118,7 +123,12 @@ class Work:
         self.board.define(f"K(u, v) = {kernel_formula(self.kernel)}")
         self.gram = self.board.define("Qᵢⱼ = yᵢyⱼ " + ("xᵢ·xⱼ" if self.linear else "K(xᵢ, xⱼ)"))
         self.features = None if self.linear else feature_map(self.kernel, self.d)
-        self.slack = [max(1 - margin, 0) for margin in self.proof.margins]
+        self.level, self.margins = sympy.S.One, list(map(sympy.Rational, self.proof.margins))
+        if isinstance(self.problem, Nu):  # its second intercept is −ρ, and part of each margin
+            self.level = -sympy.Rational(self.proof.intercepts[1])
+            self.margins = [margin + self.level for margin in self.margins]
+            self.board.scope |= {"ν": rational(self.problem.nu), "ρ": unknown("ρ", 1)}
+        self.slack = [max(self.level - margin, sympy.S.Zero) for margin in self.margins]
 
     def primal(self) -> None:
         board = self.board
@@ -127,7 +137,7 @@ class Work:
         lines = []
         for i in range(1, len(self.y) + 1):
             written = self._written_out(self.svm.margin(sub(i)), unknowns)
-            bound = "≥ 1" if self.problem.hard else f"≥ 1 − ξ{sub(i)}"
+            bound = "≥ 1" if self.problem.hard else f"≥ {self.svm.level} − ξ{sub(i)}"
             lines.append(['"subject to"' if i == 1 else "", written, bound])
         if self.svm.boxed:
             lines.append(["", "ξᵢ", "≥ 0"])
@@ -136,6 +146,8 @@ class Work:
 
     def _primal_objective(self) -> str:
         terms = [(1, self.svm.norm)]
+        if self.svm.loss is NU:
+            terms.append((-sum(self.alpha), "ρ"))
         if self.softness.any():
             terms += _summed(1 / (2 * self.softness), "ξ{}²")
         elif self.svm.boxed:
@@ -143,8 +155,9 @@ class Work:
         return combination(terms)
 
     def _dual_objective(self) -> str:
-        quadratic = f"Σᵢ αᵢ − {self.svm.half_per_weight}αᵀQα"
-        return combination([(1, quadratic), *_summed(-self.softness / 2, "α{}²")])
+        linear = int(self.svm.loss is not NU), "Σᵢ αᵢ"
+        quadratic = -1, f"{self.svm.half_per_weight}αᵀQα"
+        return combination([linear, quadratic, *_summed(-self.softness / 2, "α{}²")])
 
     def feature_map(self) -> None:
         self.board.say("The kernel is the inner product of these features:")
@@ -165,10 +178,13 @@ class Work:
         C = self.C.tolist() if self.notation.penalty != "C" else self.problem.C.tolist()
         box = f"0 ≤ αᵢ ≤ {number(C[0])}" if len(set(C)) == 1 else f"0 ≤ α ≤ {vector(C)}"
         balance = f"{combination(zip(self.y, self.names, strict=True))} = 0"
+        equalities = [board.claim(balance, BALANCE)] if self.svm.intercept else []
+        if self.svm.loss is NU:
+            equalities.append(board.claim(f"{TOTAL} = {number(sum(self.alpha))}", TOTAL))
         board.show(
             ['"maximise"', board.define(f"D(α) = {self._dual_objective()}")],
             ['"subject to"', box if self.svm.boxed else "αᵢ ≥ 0"],
-            *([["", board.claim(balance, BALANCE)]] if self.svm.intercept else []),
+            *(["", equality] for equality in equalities),
         )
 
     def multipliers(self) -> None:
@@ -183,6 +199,8 @@ class Work:
         elif svm.intercept:
             conditions = self._interval()
         found = [f"α = {vector(alpha)}", *([f"b = {number(self.b)}"] if svm.intercept else [])]
+        if svm.loss is NU:
+            found.append(f"ρ = {number(self.level)}")
         board.show(",  ".join(map(board.define, found)))
         for condition in [*conditions, *svm.equalities]:
             board.claim(condition)
@@ -218,8 +236,11 @@ class Work:
         board = self.board
         unknowns = [*board.scope["α"][free], board.scope["b"]]
         sides = {"Σᵢ αᵢyᵢ": "0"} if self.svm.intercept else {}
+        level = "ρ" if self.svm.loss is NU else ""
+        if level:
+            sides["Σᵢ αᵢ"] = number(sum(self.alpha))
         for i in np.flatnonzero(free).tolist():
-            target = [(self.y[i], ""), (-self.y[i] * self.softness[i], self.names[i])]
+            target = [(self.y[i], level), (-self.y[i] * self.softness[i], self.names[i])]
             sides[f"f(x{sub(i + 1)})"] = combination(target)
         rows = [
             [left, f"= {self._written_out(left, unknowns)}", f"= {right}"]
@@ -228,7 +249,11 @@ class Work:
         where = (
             f"falls ${self.svm.per_cap('αᵢ', 2)}$ short of" if self.softness.any() else "lies on"
         )
-        that = "With the dual's equality, that" if self.svm.intercept else "That"
+        that = (
+            f"With the dual's {'equalities' if level else 'equality'}, that"
+            if self.svm.intercept
+            else "That"
+        )
         board.say(
             f"A point whose multiplier is not at a bound {where} the margin. {that} gives a "
             "linear system:"
@@ -279,10 +304,10 @@ class Work:
     def conditions(self) -> None:
         board = self.board
         rows = [["$i$", "$αᵢ$", "$yᵢf(xᵢ)$", "$ξᵢ$", "the point is"]]
-        for i, (a, margin) in enumerate(zip(self.alpha, self.proof.margins, strict=True)):
+        for i, (a, margin) in enumerate(zip(self.alpha, self.margins, strict=True)):
             k, C = sub(i + 1), self.C[i]
             relation = {0: "≥", C: "≤"}.get(a, "=")
-            target = number(1 - self.softness[i] * a)
+            target = number(self.level - self.softness[i] * a)
             board.claim(f"y{k}f(x{k}) = {number(margin)} {relation} {target}")
             board.claim(f"0 ≤ α{k} ≤ {number(C)}" if C.is_finite else f"0 ≤ α{k}")
             role = str(self.solution.roles[i]).replace("side", "side the margin")
@@ -301,9 +326,13 @@ class Work:
             board.scope["w"] = sympy.sqrt(squared)
         else:
             board.define(svm.weights())
-        board.scope["ξ"] = np.array([sympy.Rational(xi) for xi in self.slack])
-        primal, dual = [(weight / 2, number(squared))], [(sum(self.alpha), "")]
-        dual.append((-1 / (2 * weight), number(squared * weight**2)))
+        board.scope["ξ"] = np.array(self.slack)
+        primal = [(weight / 2, number(squared))]
+        dual = [(-1 / (2 * weight), number(squared * weight**2))]
+        if svm.loss is NU:
+            primal.append((-sum(self.alpha), number(self.level)))
+        else:
+            dual.insert(0, (sum(self.alpha), ""))
         for a, xi, C, softness in zip(self.alpha, self.slack, self.C, self.softness, strict=True):
             if xi and softness:
                 primal.append((1 / (2 * softness), f"({number(xi)})²"))
@@ -321,9 +350,12 @@ class Work:
         board.say(closed)
         support = count(len(self.solution.support), "support vector")
         if squared > 0:
-            root = 2 / sympy.sqrt(squared)
+            root = 2 * self.level / sympy.sqrt(squared)
             width = f"= {number(root)}" if root.is_rational else f"≈ {rounded(float(root))}"
-            board.say(f"There are {support}, and the margin has width $2/‖w‖ {width}$.")
+            board.say(f"There are {support}, and the margin has width ${svm.width} {width}$.")
+            if svm.loss is NU:
+                equivalent = board.claim(f"1/ρ = {number(1 / self.level)}")
+                board.say(f"The soft margin gives the same classifier at $C = {equivalent}$.")
         else:
             board.say(f"There are {support}. As $w = 0$, the classifier ignores the features.")
 
@@ -338,5 +370,7 @@ class Work:
 def _summed(coefficients: Array, term: str) -> list[tuple[sympy.Rational, str]]:
     """The terms c₁ξ₁ + c₂ξ₂ + … for "ξ{}", or the single c Σᵢ ξᵢ if the coefficients agree."""
     if len(set(coefficients)) == 1:
-        return [(coefficients[0], " Σᵢ " + term.format("ᵢ"))]
+        return [
+            (coefficients[0], f"{'' if abs(coefficients[0]) == 1 else ' '}Σᵢ {term.format('ᵢ')}")
+        ]
     return [(c, term.format(sub(i))) for i, c in enumerate(coefficients, 1)]

@@ -74,7 +74,7 @@ def plot_margin(
     names = across if xlabel is None else xlabel, up if ylabel is None else ylabel
     ax = sketch.finish(names, title, legend, _caption(picture, parts))
     if annotate and isinstance(picture, Margin | Tube):
-        label_points(sketch, layout.xy, _annotations(picture.solution, annotate, sketch.notation))
+        label_points(sketch, layout.xy, _annotations(parts[0], annotate, sketch.notation))
     return ax
 
 
@@ -143,6 +143,9 @@ def _picture(result: Result, show: Show) -> tuple[Picture, list[Any]]:
         return Regions.by_vote(parts, show), parts
     if isinstance(first, HullWitness):
         return Witness(first, show), parts
+    if first.equivalent:  # a ν-SVM has the picture of the C or the ε that it found
+        first = first.equivalent
+        problem = first.problem
     if problem.task == "argmax":
         return Regions(problem.data, first.predict, first.model.kernel, show), parts
     # The margin plot needs one constraint for each point, as a model of one's own may not have.
@@ -173,6 +176,10 @@ def _caption(picture: Picture, parts: list[Any]) -> str:
             support += f": {free:,} free{rings}, {bounded:,} bounded{squares}"
         failures = [part.run.sentence() for part in parts if not part.optimal]
         facts += [f"{support}.", *failures[:1]]
+        if first.equivalent_C and len(parts) == 1:
+            facts.append(
+                f"f is divided by ρ, as for the equivalent C = {number(first.equivalent_C)}."
+            )
     return " ".join(" ".join([*facts, picture.note]).split())
 
 
@@ -180,7 +187,7 @@ def _annotations(solution: Solution, annotate: str, notation: Notation) -> list[
     """The rows with the largest α or ξ, each with its text."""
     problem = solution.problem
     scale = Fraction(1)
-    if problem.task == "binary" and not problem.hard:
+    if problem.task == "binary" and problem.separates and not problem.hard:
         C = Fraction(repr(float(getattr(problem, "price", problem.C).max())))
         scale *= notation.scale(C, len(problem.C))
     values = solution.slack if annotate == "slack" else float(scale) * solution.alpha

@@ -7,6 +7,7 @@ from fractions import Fraction
 from random import Random
 from typing import ClassVar, NamedTuple, Self, TypeAlias
 
+from qpsvm.derivations.inventing import DENOMINATOR
 from qpsvm.kernels import Kernel
 from qpsvm.text.blocks import Block, Prose
 from qpsvm.text.convention import Notation
@@ -49,7 +50,7 @@ class Pages:
         self.key += blocks
 
     def ask(self, question: str, answer: list[Block]) -> None:
-        """Add the next lettered part. Its answer opens with a paragraph, and is moved to the key."""
+        """Add the next lettered part. Its answer opens with a paragraph, and moves to the key."""
         letter = "abcdefghijkl"[self.asked]
         self.asked += 1
         self.sheet.append(Prose(f"({letter}) {question}"))
@@ -62,6 +63,7 @@ class Question(ABC):
     """One problem of a sheet. Its fields are all that is needed to write and to mark it."""
 
     kind: ClassVar[str]
+    class_denominator: ClassVar[int] = DENOMINATOR  # under which there are enough for a class
 
     @classmethod
     @abstractmethod

@@ -15,6 +15,7 @@ from qpsvm.derivations.checking import value
 from qpsvm.derivations.inventing import (
     candidate,
     in_small_fractions,
+    is_narrow,
     numbers_of,
     problem_of,
     suits,
@@ -41,10 +42,11 @@ def without(problem: Problem, point: int) -> Problem:
 
 
 def is_plain(proof: Proof | None, denominator: int) -> bool:
-    """Whether there is an optimum in small fractions, with no tie on the margin."""
+    """Whether there is an optimum in small fractions, and a sketch shows it."""
     if not proof or not in_small_fractions(numbers_of(proof), denominator):
         return False
-    return proof.margins.count(Fraction(1)) == np.count_nonzero(proof.alpha) <= 3
+    support = sum(map(bool, proof.alpha))
+    return proof.margins.count(Fraction(1)) == support <= 3 and not is_narrow(proof)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class Change(OnPoints):
     @property
     def difficulty(self) -> Hashable:
         assert self.after
-        return len(self.support), np.count_nonzero(self.after.alpha)
+        return super().difficulty, sum(map(bool, self.after.alpha))
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         assert self.after and self.after.w  # noqa: PT018

@@ -1,6 +1,5 @@
 """Leave-one-out by hand, and its bound by the number of support vectors."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -28,7 +27,7 @@ _POINTS = 5
 
 @dataclass(frozen=True, eq=False)
 class LeaveOneOut(OnPoints):
-    kind = "leave-one-out"
+    kind, class_denominator = "leave-one-out", 24
 
     @classmethod
     def draw(cls, random: Random, C: float, kernel: Kernel, denominator: int) -> Self | None:
@@ -36,10 +35,10 @@ class LeaveOneOut(OnPoints):
         if not (found and suits(*found, denominator, slack=False)):
             return None
         problem, proof = found
-        for i in np.flatnonzero(np.array(proof.alpha)):
+        for i in np.flatnonzero(np.array(proof.alpha)).tolist():
             rest = proof_from_zero(without(problem, i + 1))
             # Each of the three problems is a sum of its own, so their denominators may differ.
-            if not (rest and rest.w and is_plain(rest, 4 * denominator)):
+            if not (rest and rest.w and is_plain(rest, 5 * denominator)):
                 return None
             if dot(rest.w, map(Fraction, problem.X[i])) + rest.b == 0:  # neither right nor wrong
                 return None
@@ -49,10 +48,6 @@ class LeaveOneOut(OnPoints):
     @cached_property
     def errors(self) -> list[int]:
         return [int(row) + 1 for row in leave_one_out(self.solution).errors]
-
-    @property
-    def difficulty(self) -> Hashable:
-        return len(self.support)
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         n = len(self.proof.alpha)
@@ -67,9 +62,9 @@ class LeaveOneOut(OnPoints):
         self.ask_from_the_sketch(pages)
         n = len(self.proof.alpha)
         bound = (
-            "Without a point whose multiplier is $0$ the classifier stays the same, and it is right "
-            f"on that point. Only the support vectors, {points(self.support)}, can be errors, so "
-            f"the rate is at most ${len(self.support)}/{n}$."
+            "Without a point whose multiplier is $0$ the classifier stays the same, and it is "
+            f"right on that point. Only the support vectors, {points(self.support)}, can be "
+            f"errors, so the rate is at most ${len(self.support)}/{n}$."
         )
         pages.ask("Bound the leave-one-out error rate, without solving again.", [bound])
         answer: list[Block] = ["Solve again without each support vector."]

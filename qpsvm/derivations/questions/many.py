@@ -77,8 +77,8 @@ class ManyOptima(OnPoints):
             board.define(f"t = {number(end)}")
             board.claim(f"({', '.join(entries)}) = {vector(alpha)} ≥ 0")
         board.say(
-            f"No entry is negative exactly when ${number(low)} ≤ {name} ≤ {number(high)}$. Each such "
-            f"$α$ has ${total}$ and the same $w$, so all are optimal and give the same classifier. "
+            f"No entry is negative exactly when ${number(low)} ≤ {name} ≤ {number(high)}$. Each "
+            f"such $α$ has ${total}$ and the same $w$, so all are optimal and give one classifier. "
             f"The two ends are ${vector(first)}$ and ${vector(second)}$."
         )
         question = f"Find all optimal $α$. What are the least and the largest value of ${name}$?"

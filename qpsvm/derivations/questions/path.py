@@ -1,6 +1,6 @@
 """For which C does the solution change? From the hard margin down to the next breakpoint."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -15,7 +15,6 @@ from qpsvm.derivations.notation import combination, number, sub
 from qpsvm.derivations.polynomials import unknown
 from qpsvm.derivations.questions.base import Answer, Pages, Route
 from qpsvm.derivations.questions.points import OnPoints
-from qpsvm.derivations.questions.routes import dot
 from qpsvm.derivations.questions.sketch import board_for, points
 from qpsvm.derivations.statement import BALANCE, HINGE, Statement
 from qpsvm.kernels import Kernel
@@ -36,7 +35,9 @@ class Breakpoints(OnPoints):
             return None
         question = cls(found[0])
         events = question.path.events
-        if len(events) < 2 or any(len(event.moves) != 1 for event in events[-2:]):
+        # As C falls, one point goes inside the margin, and then one comes onto it from outside.
+        moves = [list(event.moves.values()) for event in events[-2:]]
+        if moves != [[("on", "outside")], [("inside", "on")]]:
             return None
         numbers = [events[-2].C, *question.path.alpha(events[-2].C)]
         return question if in_small_fractions(numbers, 2 * denominator) else None
@@ -44,11 +45,6 @@ class Breakpoints(OnPoints):
     @cached_property
     def path(self) -> Path:
         return path(self.problem.X, self.problem.sign, exact=True)
-
-    @property
-    def difficulty(self) -> Hashable:
-        """Whether a point enters the margin next, or leaves it."""
-        return bool(self.path.events[-2].enters)
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         n, name = len(self.proof.alpha), f"${notation.parameter}$"
@@ -66,7 +62,7 @@ class Breakpoints(OnPoints):
         second, first = self.path.events[-2:]
         board = board_for(self.problem, notation)
         start = number(notation.from_C(first.C, n))
-        capped = sub(first.leaves[0] + 1)
+        capped = sub(first.enters[0] + 1)
         price = "1/(nλ)" if svm.weight else svm.cap
         board.define(f"{name} = {start}")
         board.claim(f"{price} = {number(max(self.proof.alpha))}")
@@ -89,36 +85,26 @@ class Breakpoints(OnPoints):
         )
         self._between(board, svm, on_margin)
         (row,) = second.moves
-        k, end = sub(row + 1), number(notation.from_C(second.C, n))
-        if second.enters:
-            X, y = self.problem.X, int(self.problem.sign[row])
-            margin = self._linear(
-                svm, lambda C: y * (dot(self.path.w(C), map(Fraction, X[row])) + self.path.b(C))
-            )
-            condition = board.claim(
-                f"{svm.margin(k)} = {svm.per_weight(f'({margin})') if svm.weight else margin}"
-            )
-            event, check = f"${condition}$ reaches $1$", f"{svm.margin(k)} = 1"
-            fate = "comes onto the margin"
-        else:
-            event, check, fate = f"$α{k}$ reaches $0$", f"α{k} = 0", "stops being a support vector"
+        x, y = list(map(Fraction, self.problem.X[row])), int(self.problem.sign[row])
+        margin, end = svm.margin(sub(row + 1)), number(notation.from_C(second.C, n))
+        linear = self._linear(svm, lambda C: y * (x @ np.asarray(self.path.w(C)) + self.path.b(C)))
+        linear = svm.per_weight(f"({linear})") if svm.weight else linear
+        falling = board.claim(f"{margin} = {linear}")
         # The KKT conditions are linear in C, so they hold between two values at which they do.
+        excess = f"({svm.margin()} − 1)"
         for at in start, end:
             board.define(f"{name} = {at}")
             self._solution_on(board, svm)
-            for kkt in (
-                svm.box,
-                f"αᵢ({svm.margin()} − 1) ≤ 0",
-                f"({svm.cap} − αᵢ)({svm.margin()} − 1) ≥ 0",
-            ):
-                board.claim(kkt)
-        board.claim(check)
+            for condition in svm.box, f"αᵢ{excess} ≤ 0", f"({svm.cap} − αᵢ){excess} ≥ 0":
+                board.claim(condition)
+        board.claim(f"{margin} = 1")
         board.say(
-            f"The KKT conditions hold until {event}, at ${name} = {end}$. There point {row + 1} {fate}."
+            f"The KKT conditions hold until the widening margin meets point {row + 1}: ${falling}$ "
+            f"is $1$ at ${name} = {end}$."
         )
         pages.ask(
             f"Make slack cheaper still. Find $α$, $w$ and $b$ as functions of ${name}$, and the "
-            f"${name}$ of the second change, at which another point enters or leaves the margin.",
+            f"${name}$ of the second change, at which another point reaches the margin.",
             board.blocks,
         )
 

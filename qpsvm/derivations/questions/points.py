@@ -7,13 +7,14 @@ from functools import cached_property
 from qpsvm.arrays import dense
 from qpsvm.check.proofs import Proof
 from qpsvm.derivations.derivation import loss_of
+from qpsvm.derivations.inventing import is_narrow
 from qpsvm.derivations.notation import number, vector
 from qpsvm.derivations.numbers import data_table
 from qpsvm.derivations.polynomials import kernel_formula, rational
 from qpsvm.derivations.questions.base import Answer, Pages, Question
 from qpsvm.derivations.questions.routes import Formulas
 from qpsvm.derivations.questions.sketch import Sketched, blank_grid, drawn_grid
-from qpsvm.derivations.statement import HARD, SQUARED, Statement
+from qpsvm.derivations.statement import HARD, Statement, costs
 from qpsvm.derivations.worked import MOST_FEATURES, MOST_POINTS, exact
 from qpsvm.errors import InputError
 from qpsvm.formulations import KernelDual
@@ -62,7 +63,7 @@ class OnPoints(Question):
 
     @property
     def difficulty(self) -> Hashable:
-        return len(self.support), len(self.solution.bounded)
+        return len(self.support), len(self.solution.bounded), is_narrow(self.proof)
 
     @property
     def fingerprints(self) -> set[Hashable]:
@@ -75,9 +76,7 @@ class OnPoints(Question):
         loss = loss_of(problem)
         text = f"a {'hard' if loss is HARD else 'soft'}-margin SVM on the points below"
         if loss is not HARD:
-            costs = 1 / (2 * problem.softness) if loss is SQUARED else problem.C
-            # As typed, without the division's rounding.
-            C = [notation.from_C(rational(float(f"{c:.15g}")), len(costs)) for c in costs]
+            C = [notation.from_C(rational(cost), len(problem.sign)) for cost in costs(problem)]
             name = notation.parameter
             several = f"({name}₁, {name}₂, …) = {vector(C)}"
             given = f"{name} = {number(C[0])}" if len(set(C)) == 1 else several

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 from math import inf, isqrt
 from statistics import mean
+from typing import Any
 
 import numpy as np
 
@@ -35,9 +36,9 @@ class Formulas:
         self.problem, self.proof, self.notation = problem, proof, notation
         self.X = _fractions(np.frompyfunc(typed, 1, 1)(problem.X))
         self.y = [int(sign) for sign in problem.sign]
-        C = inf if problem.hard else fraction(typed(problem.C[0]))
+        C: Any = inf if problem.hard else fraction(typed(problem.C[0]))
         self.scale = Fraction(notation.scale(C, len(self.y)))
-        self.cap = C * self.scale
+        self.cap: Fraction = C * self.scale  # or the float inf, for the hard margin
         self.alpha = [a * self.scale for a in proof.alpha]
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def drawn_grid(solution: Solution, numbers: Sequence[int] | None = None) -> Grid
     elif solution.proof and solution.proof.w and any(solution.proof.w):
         (u, v), b = solution.proof.w, solution.proof.b
         for level in -1, 0, 1:  # where the line u x₁ + v x₂ + b = level meets the four edges
-            ends = [(x, (level - b - u * x) / v) for x in (-w, w) if v]
+            ends: list[Any] = [(x, (level - b - u * x) / v) for x in (-w, w) if v]
             ends += [((level - b - v * y) / u, y) for y in (-h, h) if u]
             inside = sorted((float(x), float(y)) for x, y in ends if abs(x) <= w and abs(y) <= h)
             strokes.append(Stroke(inside[:1] + inside[-1:], dotted=level != 0))
@@ -66,7 +67,11 @@ def drawn_grid(solution: Solution, numbers: Sequence[int] | None = None) -> Grid
 def board_for(problem: Problem, notation: Notation) -> Board:
     """A board that knows the points in the plane. α, w and b are unknowns."""
     X, y = (np.frompyfunc(rational, 1, 1)(part) for part in (dense(problem.X), problem.sign))
-    unknowns = {"α": symbols("α", len(y)), "w": symbols("w", 2), "b": unknown("b", 1)}
+    unknowns: dict[str, Any] = {
+        "α": symbols("α", len(y)),
+        "w": symbols("w", 2),
+        "b": unknown("b", 1),
+    }
     return Board(notation, n=len(y), x=X, y=y, z=symbols("z", 2), **unknowns)
 
 
@@ -132,8 +137,8 @@ class Sketched:
         for row in rows:
             board.claim(" ".join(row))
         board.say(
-            f"{'The' if unique else 'One'} solution is ${alpha}$. No entry is negative, and the two "
-            "objectives are equal, so no band is wider:"
+            f"{'The' if unique else 'One'} solution is ${alpha}$. No entry is negative, and the "
+            "two objectives are equal, so no band is wider:"
         )
         best, half = number(self.proof.objective), f"½({number(2 * self.proof.objective)})"
         board.step(f"½‖w‖² = {half} = {best}")

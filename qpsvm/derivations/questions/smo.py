@@ -75,7 +75,7 @@ class SmoStep(OnPoints):
     def difficulty(self) -> Hashable:
         """Whether the step is clipped."""
         step = self._step(USUAL)
-        return step.top != step.new[1]
+        return bool(step.top != step.new[1])
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         formulas, step = self.formulas(notation), self._step(notation)

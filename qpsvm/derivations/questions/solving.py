@@ -1,6 +1,7 @@
 """The plain question: solve this SVM by hand."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
@@ -10,7 +11,14 @@ import numpy as np
 
 from qpsvm.arrays import dense
 from qpsvm.check.rational import fraction, typed
-from qpsvm.derivations.inventing import candidate, suits, whole
+from qpsvm.derivations.inventing import (
+    DENOMINATOR,
+    candidate,
+    in_small_fractions,
+    numbers_of,
+    suits,
+    whole,
+)
 from qpsvm.derivations.notation import sub, vector
 from qpsvm.derivations.questions.base import Answer, Numbers, Pages, Route
 from qpsvm.derivations.questions.points import OnPoints, solved
@@ -42,7 +50,7 @@ class Hard(OnPoints):
 
     @classmethod
     def on(cls, problem: Problem, random: Random) -> Self:
-        """With a whole-number z near the data; if possible neither among them nor on the boundary."""
+        """With a whole-number z near the data, if possible off them and off the boundary."""
         solution, X = solved(problem), dense(problem.X)
         for _ in range(50):
             z = [whole(random, math.floor(c.min()) - 1, math.ceil(c.max()) + 1) for c in X.T]
@@ -64,7 +72,9 @@ class Hard(OnPoints):
 
         # The first route of each part also gives its right answer.
         routes = {
-            "support": [Route(("alpha",), lambda a: [Fraction(k + 1) for k in np.flatnonzero(a)])],
+            "support": [
+                Route(("alpha",), lambda a: [Fraction(k) for k, v in enumerate(a, 1) if v])
+            ],
             "objective": [Route(("alpha",), lambda a: [formulas.dual(a)])],
             "width": [Route(("alpha",), lambda a: width(formulas.squared_norm(a)))],
             "f": [Route(("alpha", "b"), lambda a, b: f(dot(formulas.weights(a), column), b))],
@@ -112,7 +122,7 @@ class Hard(OnPoints):
             return "a sketch shows which points are the support vectors"
         known = (np.flatnonzero(solution.alpha == 0), "0"), (solution.bounded, notation.cap)
         facts = [
-            "$" + " = ".join([*(f"α{sub(i + 1)}" for i in rows), level]) + "$"
+            "$" + " = ".join([*(f"α{sub(i + 1)}" for i in rows.tolist()), level]) + "$"
             for rows, level in known
             if len(rows)
         ]
@@ -129,3 +139,9 @@ class Dual(Hard):
 
 class Kernelised(Hard):
     kind, size, primal = "kernel", 5, False
+    class_denominator = 96  # a line has only some 40 problems in twelfths
+
+    @property
+    def difficulty(self) -> Hashable:
+        """Those in twelfths are much easier than the rest."""
+        return super().difficulty, in_small_fractions(numbers_of(self.proof), DENOMINATOR)
