@@ -24,11 +24,16 @@ class Entry:
     cells: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # none blank
     shifted: bool = False  # whether a row has more cells than the header
 
+    @property
+    def has_answers(self) -> bool:
+        return self.shifted or any(self.cells.values())
+
 
 @dataclass(frozen=True)
 class AnswerTable:
     entries: Mapping[tuple[str, int], Entry]  # by student and problem
     columns: Sequence[str]  # those of the homework that the table has
+    absent: Sequence[str]  # the students without any answer
     strays: Sequence[str]  # what belongs to no entry
     notes: Sequence[str]
 
@@ -85,13 +90,13 @@ def read_answers(source: PathLike, homework: Homework, **form: str | None) -> An
                 if not is_blank(cell := row.get(column, "")) and cell not in entry.cells[column]:
                     entry.cells[column].append(cell)
 
-    answered = {student for (student, _), entry in entries.items() if any(entry.cells.values())}
+    answered = {student for (student, _), entry in entries.items() if entry.has_answers}
     absent = [student for student in homework.questions if student not in answered]
     strays[:0] = [_not_on_the_roster(line, name, absent) for line, name in unknown]
     if missing := [column for column in homework.columns if column not in header]:
-        strays.insert(0, f"The table has no column for {joined(missing)}, which nobody earns.")
+        strays.insert(0, f"The table has no column for {joined(missing)}, which is left unmarked.")
     present = [column for column in homework.columns if column in header]
-    return AnswerTable(dict(entries), present, strays, table.notes)
+    return AnswerTable(dict(entries), present, absent, strays, table.notes)
 
 
 def _problem_number(cell: str, several: bool) -> int:

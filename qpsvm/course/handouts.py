@@ -18,10 +18,10 @@ from qpsvm.text.blocks import Block, Heading, Prose, Table
 from qpsvm.text.paper import NewPage
 
 _ROWS_A_PAGE = 32  # of the short key
+_LETTERS = {"alpha": Prose("$α$"), "w": Prose("$w$"), "b": Prose("$b$")}
 _HOW = (
-    "Copy your results into the box under each problem. Write a list in order, with its zeros and "
-    "with spaces between the numbers, as in 2/3 4/3 0. A decimal is right if its digits are, so "
-    "0.67 will do for 2/3."
+    "Copy your results below. Write a list in order and with its zeros, as in 2/3 4/3 0. A decimal "
+    "is right if its digits are, so 0.67 will do for 2/3."
 )
 
 
@@ -107,20 +107,29 @@ def _documents(homework: Homework, decimals: bool) -> Iterator[tuple[str, Docume
     keys: list[Block] = []
     for k, (student, stem) in enumerate(zip(students, file_names(students), strict=True), 1):
         log.info("Writing the sheet and the key of student %d of %d", k, len(students))
-        sheet: list[Block] = [Heading(student), _HOW]
-        keys += [NewPage(), Heading(student)]
+        sheet: list[Block] = []
+        keys.append(NewPage())
         for n, question in enumerate(homework.questions[student], 1):
-            pages = pages_of(n, question, notation, decimals)
-            parts = homework.answers[student, n]
-            box = [[column, Prose(answer.name), "_" * 36] for column, answer in parts.items()]
-            sheet += [NewPage()] if n > 1 else []
-            sheet += [*pages.sheet, Table([["column", "what", "your answer"], *box], left=range(3))]
+            # Each page has the name, since printed pages come apart.
+            heading = f"{student}: sheet {homework.seed}, problem {n}"
+            pages = pages_of(heading, question, notation, decimals)
+            sheet += [NewPage(), *pages.sheet, *_box(homework.answers[student, n])]
             keys += pages.key
-        yield f"sheets/{stem}", Document(title, sheet, notation)
-        sheets += [NewPage(), Heading(f"{student}: {title[0].lower()}{title[1:]}"), *sheet[1:]]
+        yield f"sheets/{stem}", Document("", sheet[1:], notation)
+        sheets += sheet
     yield "sheets", Document("", sheets[1:], notation)
     yield "worked-key", Document(f"{title}, worked key", keys[1:], notation)
     yield "key", Document(f"{title}, key", _short_key(homework, decimals), notation)
+
+
+def _box(parts: dict[str, Answer]) -> list[Block]:
+    """Where the student writes what goes into the answer table."""
+    rows = [["column", "what", "your answer"]]
+    for column, answer in parts.items():
+        size = f", {len(answer.values)} numbers" if len(answer.values) > 1 else ""
+        what = Prose(answer.name + (", by their numbers" if answer.among else size))
+        rows.append([column, what, "_" * 30])
+    return [_HOW, Table(rows, left=range(3))]
 
 
 def _short_key(homework: Homework, decimals: bool) -> list[Block]:
@@ -129,13 +138,7 @@ def _short_key(homework: Homework, decimals: bool) -> list[Block]:
     for problem in sorted({n for _, n in homework.answers}):
         own = {name: parts for (name, n), parts in homework.answers.items() if n == problem}
         columns = list(dict.fromkeys(column for parts in own.values() for column in parts))
-        head = [
-            "student",
-            *(
-                Prose("$α$") if c == "alpha" else Prose(f"${c}$") if c in ("w", "b") else c
-                for c in columns
-            ),
-        ]
+        head = ["student", *(_LETTERS.get(column, column) for column in columns)]
         rows = []
         for student, parts in own.items():
             cells = [_shown(parts[column]) if column in parts else "" for column in columns]

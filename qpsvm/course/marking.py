@@ -63,7 +63,7 @@ def _row(homework: Homework, table: AnswerTable, student: str) -> Mark:
         to_check += script.to_check
         if clause := _clause(homework, student, number, script):
             clauses.append(f"in problem {number}, {clause}")
-    if not any(script.having("right", "follows", "wrong", "unread") for script in scripts):
+    if student in table.absent:
         return Mark(
             student, len(parts), "No answers were found.", parts, ["The table has no answers."]
         )

@@ -94,7 +94,7 @@ class Register:
 
     def find(self, typed: str) -> str | None:
         for spell, known in self.spellings.items():
-            if len(found := known.get(spell(typed), set())) == 1:
+            if len(found := known.get(spell(typed), set())) == 1 and typed:
                 return min(found)
         return None
 

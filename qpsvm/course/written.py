@@ -17,11 +17,12 @@ _DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?"
 _FACTOR = rf"(?:{_DECIMAL})?√\d+(?:\.\d+)?|{_DECIMAL}"
 _NUMBER = re.compile(rf"([+-]?)({_FACTOR})(?:/([+-]?)({_FACTOR}))?")
 _DATE = re.compile(
-    r"\d{1,4}([-./])\d{1,2}\1\d{1,4}( [\d:]+)?"  # 2027-03-02, 02.03.2027
+    r"\d{1,4}([-./])\d{1,2}\1\d{1,4}( [\d:]+)?|[1-9]\d?\.\d\d?\.|.*月.*"  # 2027-03-02, 2.3.
     r"|\d{1,2}[-./ ]+[^\W\d]{3,9}\.?([-./ ]+\d{2,4})?|[^\W\d]{3,9}[-./ ]+\d{1,4}"  # 2-Mar, Feb-03
 )
 _NAME = r"[^\W\d]+(?:[_ ][^\W\d]+)?"
 _INDEXED = re.compile(rf"{_NAME}[_ (\[]?(\d{{1,2}})[)\]]? ?= ?")  # a1 =, α_2 =, alpha[3] =
+_TWO_COMMAS = re.compile(r"(?=.*, )(?=.*\d,\d)[-+\d, ]*")  # 0,5, 1 has commas of both kinds
 _SIGNS = str.maketrans("−–—‐‑‒⁄∕÷≈~[]{}⟨⟩<>", "------///==()()()()")
 
 
@@ -52,12 +53,19 @@ def is_blank(cell: str) -> bool:
     return not cell.translate(_SIGNS).strip("-' ")
 
 
-def numbers(cell: str, size: int | None) -> list[Written]:
-    """The `size` numbers in a cell, or however many it has for None."""
+def numbers(cell: str, size: int) -> list[Written]:
+    """The `size` numbers in a cell."""
     text = _plain(cell)
-    if size and size > 1 and _INDEXED.match(text):
+    if size > 1 and _INDEXED.match(text):
         return _by_index(text, size)
-    text = _bare(text)
+    first, *others = (_listed(_bare(side), size) for side in _unnamed(text).split("="))
+    for other in others:  # as in 2/3 ≈ 0.67
+        if not all(a.admits(b.low, b.high) for a, b in zip(first, other, strict=True)):
+            raise Unreadable("sets numbers equal that differ")
+    return first
+
+
+def _listed(text: str, size: int) -> list[Written]:
     if size == 1 and (mixed := re.fullmatch(r"(-?)(\d+) (\d+/\d+)", text)):  # 1 1/3, as Excel shows
         whole, part = int(mixed[2]), _number(mixed[3]).value
         if part < 1:
@@ -65,12 +73,14 @@ def numbers(cell: str, size: int | None) -> list[Written]:
     # A comma between digits is a decimal mark, unless only the other reading has the right length.
     words = re.split(r"[ ,;|]+", re.sub(r"(?<=\d),(?=\d)", ".", text))
     listed = [word.strip() for word in text.split(",")]
-    if not (len(words) == size and all(map(_NUMBER.fullmatch, words))):
-        commas_only = size is not None or len(listed) > 2
-        if commas_only and len(listed) > 1 and all(map(_NUMBER.fullmatch, listed)):
-            words = listed
+    if (
+        len(words) != size
+        and all(map(_NUMBER.fullmatch, listed))
+        and not _TWO_COMMAS.fullmatch(text)
+    ):
+        words = listed
     found = [_number(word) for word in words]
-    if size not in (None, len(found)):
+    if size != len(found):
         raise Unreadable(f"has {count(len(found), 'number')}, and should have {size}")
     if size == 1 and text.lstrip("-").isdigit() and abs(found[0].value) >= 1000:
         raise Unreadable("looks like a date or a decimal that a spreadsheet made a whole number")
@@ -81,7 +91,7 @@ def numbers(cell: str, size: int | None) -> list[Written]:
 
 def points(cell: str, most: int) -> set[int]:
     """The numbers in "1 3 4", "{x1, x3 and x4}" or "none"."""
-    text = _bare(_plain(cell))
+    text = _bare(_unnamed(_plain(cell)))
     if text in ("none", "no", "∅", "0", ""):
         return set()
     words = re.findall(r"[^ ,;&]+", re.sub(r"\b(and|points?)\b|\b[xk]_?(?=\d)", " ", text))
@@ -95,6 +105,7 @@ def _plain(cell: str) -> str:
     if len(cell) > _LONGEST:
         raise Unreadable("is too long")
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", cell)  # 1½
+    text = re.sub(r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/\2", text)
     text = re.sub(r"(?<=[)\]])(\^?[Tᵀ⊤]|['′])$", "", text)  # a transposed vector
     if re.search("[⁰¹²³⁴-⁹]", text):  # which would pass for digits below
         raise Unreadable("has a power")
@@ -106,9 +117,13 @@ def _plain(cell: str) -> str:
     return re.sub(r" ?/ ?", "/", re.sub(r"([+-]) ", r"\1", text))
 
 
+def _unnamed(text: str) -> str:
+    """Without "w =", "f(z) ≈" or the = of a formula in front."""
+    return re.sub(rf"^({_NAME}_?0?'?(\([^\W\d]\))?)? ?=[ =]*", "", text)
+
+
 def _bare(text: str) -> str:
-    """Without "w =" in front, brackets, and a full stop or a separator at the end."""
-    text = re.sub(rf"^({_NAME}0?'?(\([a-zα-ω]\))?)? ?=", "", text)
+    """Without brackets, and a full stop or a separator at the end."""
     text = re.sub(r"(?<![\d)])\(([^() ,;]+)\)(?![\d(])", r"\1", text)  # (-1/3) and -(1/3)
     text = text.strip(" ,;").removesuffix(".")
     if text[:1] == "(" and text[-1:] == ")":

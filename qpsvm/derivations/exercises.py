@@ -18,7 +18,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations import Formulation, PrimalForm
 from qpsvm.kernels import Kernel, KernelLike, Linear, Polynomial, as_kernel
 from qpsvm.solution import Solution
-from qpsvm.text.blocks import Block, Heading, rewritten
+from qpsvm.text.blocks import Heading, rewritten
 from qpsvm.text.convention import Notation, NotationLike, as_notation
 
 _MOST_PROBLEMS = 50
@@ -76,7 +76,7 @@ def exercise(
             questions.append(kind.on(item.problem, random))
         else:
             questions.append(Recipe.of(item, random, C, kernel).invent(random)[0])
-    written = [pages_of(k, q, notation, decimals) for k, q in enumerate(questions, 1)]
+    written = [pages_of(f"Problem {k}", q, notation, decimals) for k, q in enumerate(questions, 1)]
     title = sheet_title(seed)
     sheet = Document(title, [block for pages in written for block in pages.sheet], notation)
     key = Document(f"{title}, key", [block for pages in written for block in pages.key], notation)
@@ -87,13 +87,13 @@ def sheet_title(seed: int) -> str:
     return f"Support vector machines: sheet {seed}"
 
 
-def pages_of(number: int, question: Question, notation: Notation, decimals: bool) -> Pages:
+def pages_of(heading: str, question: Question, notation: Notation, decimals: bool) -> Pages:
     """One problem under its heading."""
     pages = Pages(notation)
-    pages.state(Heading(f"Problem {number}"))
+    pages.state(Heading(heading))
     question.write(pages)
     if decimals:
-        stated: list[Block] = pages.sheet
+        stated = pages.sheet  # the data stay exact
         pages.key = [b if b in stated else rewritten(b, in_decimals) for b in pages.key]
     return pages
 

@@ -1,5 +1,6 @@
 """A table whose cells stay text, such as a roster: 007 is not 7, and 2/3 is not missing."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from io import BytesIO
@@ -13,6 +14,7 @@ from qpsvm.files.parsing import is_workbook, sheet_as_text
 from qpsvm.files.writing import PathLike
 
 _SEPARATORS = "\t;,"
+_ERROR = re.compile(rb'<c r="([A-Z])(\d+)"[^>]* t="e"')
 
 
 class Texts(NamedTuple):
@@ -49,7 +51,21 @@ def read_texts(
             readings.append(_split(text, mark, is_header, notes))
     if not readings:
         raise InputError(f"{source} opens a quote that is never closed. Close or remove it.")
-    return max(readings, key=_columns)
+    texts = max(readings, key=_columns)
+    if workbook:
+        _restore_errors(texts.rows, raw)
+    return texts
+
+
+def _restore_errors(rows: list[Row], workbook: bytes) -> None:
+    """The library gives a cell such as #NAME? as empty, so look for those in an .xlsx file."""
+    cells = dict(rows)
+    for name in sources.members(workbook):
+        if name.startswith("xl/worksheets/sheet"):
+            for letter, line in _ERROR.findall(sources.unzip(workbook, name)):
+                row, j = cells.get(int(line), []), ord(letter) - ord("A")
+                if j < len(row) and not row[j]:
+                    row[j] = "#ERROR"
 
 
 def _split(text: bytes, mark: str, is_header: Callable[[Row], bool], notes: list[str]) -> Texts:

@@ -64,9 +64,8 @@ class Grid:
         parts = []
         for (x, y), (end, _) in self._rules():
             line = rf"\line(0,1){{{2 * h}}}" if x == end else rf"\line(1,0){{{2 * w}}}"
-            parts.append(
-                rf"\linethickness{{{0.6 if 0 in (x, y) else 0.1}pt}}\put({x},{y}){{{line}}}"
-            )
+            grey = 0.3 if 0 in (x, y) else 0.75
+            parts.append(rf"\put({x},{y}){{\color[gray]{{{grey}}}{line}}}")
         for left, low, tick in self._ticks():
             parts.append(rf"\put({left:g},{low:g}){{\makebox(0,0){{\scriptsize${tick}$}}}}")
         parts.append(r"\linethickness{.9pt}")
@@ -77,7 +76,9 @@ class Grid:
                 through = "".join(f"({x:.2f},{y:.2f})" for x, y in (p, middle, q))
                 parts.append(rf"\qbezier[{max(dots, 1)}]{through}")
         for (left, low), positive, number in self.dots:
-            parts.append(rf"\put({left:g},{low:g}){{\circle{'*' if positive else ''}{{.36}}}}")
+            at = rf"\put({left:g},{low:g})"
+            parts.append(at + r"{\circle*{.4}}")
+            parts += [] if positive else [at + r"{\color{white}\circle*{.28}}"]
             parts.append(rf"\put({left + 0.2:g},{low + 0.2:g}){{\small${number}$}}")
         start = rf"\begin{{picture}}({2 * w + 2},{2 * h + 1})({-w - 1},{-h - 0.7:g})"
         return "\n".join([r"\[\unitlength=7mm\hbox{" + start, *parts, r"\end{picture}}\]"])

@@ -129,7 +129,7 @@ class Markdown(Style):
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=25mm]{geometry}
-\usepackage{amsmath,amssymb,graphicx}
+\usepackage{amsmath,amssymb,graphicx,color}
 % A small TeX lacks these three. Its own fonts need their letters named, or text cannot be copied.
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{\ifdefined\pdfmapline
   \pdfmapline{=ecrm1095 <ec.enc}\pdfmapline{=ecbx1200 <ec.enc}\pdfmapline{=ecbx1440 <ec.enc}\fi}

@@ -61,7 +61,7 @@ def test_own_data():
 @pytest.mark.parametrize(
     ("formulation", "options", "message"),
     [
-        ("smo", {}, "Choose from hard"),
+        ("smooth", {}, "Choose from hard"),
         ([], {}, "Ask for 1 to"),
         ("hard", {"C": 1}, "takes a C"),
         ("soft", {"C": math.inf}, "finite C"),

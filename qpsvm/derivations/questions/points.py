@@ -91,7 +91,12 @@ class OnPoints(Question):
         """The statement and the data; a blank grid on the sheet, and the sketch in the key."""
         pages.state(Prose(f"Train {self.setting(pages.notation)}"), data_table(self.problem))
         pages.sheet += filter(None, [blank_grid(self.problem)])
-        pages.key += filter(None, [drawn_grid(self.solution)])
+        if sketch := drawn_grid(self.solution):
+            lines = " The solid line is $f = 0$, and the dotted ones are $f = ±1$."
+            if self.problem.X.shape[1] == 1:
+                lines = " The curve is $f$, and the dotted lines are at $±1$."
+            legend = "Filled points have $y = +1$." + (lines if sketch.strokes else "")
+            pages.key += [sketch, Prose(legend)]
 
     def ask_from_the_sketch(self, pages: Pages, unique: bool = True) -> Sketched:
         """The first two parts of a question on the hard margin in the plane."""

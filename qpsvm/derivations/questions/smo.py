@@ -144,4 +144,4 @@ class SmoStep(OnPoints):
         board.claim("w = " + svm.per_weight("Σᵢ α′ᵢyᵢxᵢ"))
         on_margin = board.claim(f"w·x{k} {notation.plus} b = y{k}")
         board.say(f"Now ${w}$. As $α′{k}$ is free, ${on_margin}$, which gives ${new_b}$.")
-        pages.ask("Find the new $b$, which puts a free one of the two on its margin.", board.blocks)
+        pages.ask("Find the new $b$, from one of the two whose multiplier is free.", board.blocks)
