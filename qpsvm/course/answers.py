@@ -9,6 +9,7 @@ from qpsvm.course.homework import Homework
 from qpsvm.course.roster import Register, closest, is_heading
 from qpsvm.course.written import is_blank
 from qpsvm.errors import InputError
+from qpsvm.files.cells import quantity
 from qpsvm.files.layout import Row, reach
 from qpsvm.files.names import words
 from qpsvm.files.texts import read_texts
@@ -101,8 +102,9 @@ def read_answers(source: PathLike, homework: Homework, **form: str | None) -> An
 
 def _problem_number(cell: str, several: bool) -> int:
     """2 for "2", "2.0" or "Problem 2", and 0 if it has no number."""
-    if found := re.fullmatch(r"[^\W\d]*[ .#']*(\d{1,4})(?:[.,]0*|\))?", cell):
-        return int(found[1])
+    found = quantity(re.sub(r"^[^\W\d]*[ .#']*|\)$", "", cell).replace(",", "."), ".")
+    if found and found[0].is_integer() and not found[1]:
+        return int(found[0])
     return 0 if cell or several else 1
 
 

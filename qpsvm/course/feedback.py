@@ -60,9 +60,9 @@ def _in_alpha(question: OnPoints, formulas: Formulas, given: Given) -> str:
     for k, (a, margin) in enumerate(zip(given, margins, strict=True), 1):
         name, cap = f"$α{sub(k)}$", f"${number(formulas.cap)}$"
         if a.high < 0:
-            return f"{name} of point {k} is negative, which a multiplier never is"
+            return f"{name} at point {k} is negative, which a multiplier never is"
         if a.low > formulas.cap:
-            return f"{name} of point {k} is above its bound, {cap}"
+            return f"{name} at point {k} is above its bound, {cap}"
         if margin > 1 and not a.admits(Fraction(0)):
             return f"point {k} lies outside the margin, so {name} must be 0"
         if margin < 1 and not a.admits(formulas.cap):

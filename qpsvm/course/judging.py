@@ -59,27 +59,44 @@ def _admits_an_optimum(formulas: Formulas, given: Given) -> bool:
     return found is not None and not times(B, found[0] - target).any()
 
 
-def follows(route: Route, given: Given, earlier: Mapping[str, Given], slipped: bool) -> bool:
-    """Whether the route leads from the earlier answers to this one.
+def follows(
+    route: Route, given: Given, earlier: Mapping[str, Given], answers: Mapping[str, Answer]
+) -> bool:
+    """Whether the route leads from the student's earlier parts to this one.
 
-    After a slip, the student may have gone on with more digits than they wrote. Without one, this
-    answer must follow from the rounded numbers as they stand, or coarse ones would excuse anything.
+    They went on either with the numbers as written, or with more digits. In that case a number that
+    is right was the exact one, and a wrong one was anything with its digits.
     """
-    if not all(column in earlier for column in route.inputs):
+    if route.unless in earlier or not all(column in earlier for column in route.inputs):
         return False
-    inputs = [[number.value for number in earlier[column]] for column in route.inputs]
-    # From α = 0 or w = 0 everything follows without any work.
-    if not any(inputs[0]) or (centre := route.formula(*inputs)) is None:
+    inputs = [earlier[column] for column in route.inputs]
+    if not any(number.value for number in inputs[0]):  # from α = 0 or w = 0, without any work
         return False
-    if not slipped or len(centre) != len(given):
-        return matches(given, centre)
+    as_written = [[Written.exactly(number.value) for number in part] for part in inputs]
+    unrounded = [
+        [
+            Written.exactly(right) if number.admits(right) else number
+            for number, right in zip(earlier[column], answers[column].values, strict=True)
+        ]
+        for column in route.inputs
+    ]
+    return _leads_to(given, route, as_written) or _leads_to(given, route, unrounded)
+
+
+def _leads_to(given: Given, route: Route, inputs: Sequence[Given]) -> bool:
+    """The range of the route's result is the sum of what each number's range adds to it."""
+    values = [[number.value for number in part] for part in inputs]
+    centre = route.formula(*values)
+    if centre is None or len(centre) != len(given):
+        return False
     low, high = np.array(centre), np.array(centre)
-    for values, column in zip(inputs, route.inputs, strict=True):
-        for k, number in enumerate(earlier[column]):
+    for part, numbers in zip(values, inputs, strict=True):
+        for k, number in enumerate(numbers):
             changes = [0 * low]
-            for values[k] in (number.low, number.high) if number.value else ():
-                if (moved := route.formula(*inputs)) is not None and len(moved) == len(centre):
+            for end in {number.low, number.high} - {number.value} if number.value else ():
+                part[k] = end
+                if (moved := route.formula(*values)) is not None and len(moved) == len(centre):
                     changes.append(np.array(moved) - np.array(centre))
-            values[k] = number.value
+            part[k] = number.value
             low, high = low + np.min(changes, axis=0), high + np.max(changes, axis=0)
     return all(map(Written.admits, given, low, high))

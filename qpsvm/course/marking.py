@@ -17,6 +17,7 @@ from qpsvm.text.blocks import Prose, rewritten
 
 # What became of a part, and its mark. None waits for the lecturer.
 _MARKS = {"right": 1, "follows": 1, "wrong": 0, "blank": 0, "unread": None}
+_MOST_CLAUSES = 3  # problems that a long sentence of feedback goes into
 
 
 @dataclass
@@ -55,14 +56,14 @@ def mark(
 
 def _row(homework: Homework, table: AnswerTable, student: str) -> Mark:
     parts: dict[str, int | None] = {}
-    clauses, to_check = [], []
+    clauses, to_check = {}, []
     problems = range(1, len(homework.questions[student]) + 1)
     scripts = [_marked(homework, table, student, number) for number in problems]
     for number, script in enumerate(scripts, 1):
         parts |= {f"{column} ({number})": _MARKS[to] for column, to in script.outcomes.items()}
         to_check += script.to_check
         if clause := _clause(homework, student, number, script):
-            clauses.append(f"in problem {number}, {clause}")
+            clauses[str(number)] = f"in problem {number}, {clause}"
     if student in table.absent:
         return Mark(
             student, len(parts), "No answers were found.", parts, ["The table has no answers."]
@@ -70,7 +71,12 @@ def _row(homework: Homework, table: AnswerTable, student: str) -> Mark:
     # An empty cell is the student's own, but a row that is not there may have been lost.
     lost = [str(number) for number in problems if (student, number) not in table.entries]
     to_check += [f"The table has no row for problem {joined(lost)}."] if lost else []
-    sentence = Prose("; ".join(clauses) or "all answers are right")
+    said = list(clauses.values())
+    if len(said) > _MOST_CLAUSES + 1:
+        said[_MOST_CLAUSES:] = [
+            f"look again at problems {joined(list(clauses)[_MOST_CLAUSES:])} too"
+        ]
+    sentence = Prose("; ".join(said) or "all answers are right")
     shown = str(rewritten(sentence, homework.notation.write)).replace("$", "")
     return Mark(student, len(parts), f"{shown[0].upper()}{shown[1:]}.", parts, to_check)
 
@@ -96,12 +102,10 @@ def _marked(homework: Homework, table: AnswerTable, student: str, number: int) -
             quoted = joined([repr(cell[:60]) for cell in cells])
             script.to_check.append(f"{where}, {column}: {quoted} {error}.")
             continue
-        slips, unread = set(script.having("wrong", "follows")), set(script.having("unread"))
+        unread = set(script.having("unread"))
         if is_right(question, column, answer, given, homework.notation):
             outcome = "right"
-        elif any(
-            follows(r, given, script.given, bool(slips & set(r.inputs))) for r in answer.routes
-        ):
+        elif any(follows(route, given, script.given, answers) for route in answer.routes):
             outcome = "follows"
         elif any(unread & set(route.inputs) for route in answer.routes):
             outcome = "unread"  # it may follow from what could not be read

@@ -33,7 +33,7 @@ def set_homework(
     """Homework in which no two students have the same points or the same answers.
 
     roster: the names, or a table whose first column has them. A name that is added at the end
-        changes nobody else's problems.
+        changes nobody else's problems, unless it brings the kernel problems past 150.
     formulation, seed, C, kernel, notation: as for `exercise`.
     parts: the columns to mark, or "all". By default all but support, objective, width and f.
     """
@@ -49,8 +49,8 @@ def set_homework(
     for number, kind in enumerate(kinds, 1):
         random = Random(f"{seed}/{number}")
         recipe = Recipe.of(kind, random, C, kernel)
-        drawn = [recipe.invent(random, recipe.kind.class_denominator) for _ in range(_PILOTS)]
-        pilots.append((recipe, drawn))
+        first = recipe.kind.denominator_for(len(questions) * kinds.count(kind))
+        pilots.append((recipe, [recipe.invent(random, first) for _ in range(_PILOTS)]))
     columns = _columns(parts, [list(drawn[0][0].answers(notation)) for _, drawn in pilots])
     for k, student in enumerate(questions):
         log.info("Setting the problems of student %d of %d", k + 1, len(questions))

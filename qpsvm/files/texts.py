@@ -70,7 +70,7 @@ def _restore_errors(rows: list[Row], workbook: bytes) -> None:
 
 def _split(text: bytes, mark: str, is_header: Callable[[Row], bool], notes: list[str]) -> Texts:
     rows = [(line, list(map(tidy, row))) for line, row in delimited.records(BytesIO(text), mark)]
-    rows = [row for row in rows if reach(row[1])]
+    rows = [row for row in rows if reach(row[1]) and not row[1][0].startswith("```")]
     for k, row in enumerate(rows):
         if is_header(row):
             return Texts(row[1], rows[k + 1 :], notes)

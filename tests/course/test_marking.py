@@ -50,7 +50,7 @@ def marked(rows, file=None, header="student;problem;alpha;w;b"):
         (SQUARE, "0.17 0.33 0.167 0.333;1 0;0", [1, 1, 1], "All"),
         (SQUARE, "0.17 0.33 0.19 0.31;1 0;0", [0, 1, 1], "none of the optimal"),
         (SQUARE, "1/2 0 0 1/2;1 0;0", [0, 1, 1], "none of the optimal"),
-        (SQUARE, "1 -1/2 1 -1/2;1 0;0", [0, 1, 1], "α₂ of point 2 is negative"),
+        (SQUARE, "1 -1/2 1 -1/2;1 0;0", [0, 1, 1], "α₂ at point 2 is negative"),
         (LOOSE, "0.1 0.1;1/5;-1", [1, 1, 1], "All"),
         (LOOSE, "0.1 0.1;1/5;0.7", [1, 1, 0], "b should be"),
         (LOOSE, "0.5 0.5;1/5;0", [0, 1, 1], "point 1 is above its bound, 1/10"),
@@ -71,6 +71,9 @@ def marked(rows, file=None, header="student;problem;alpha;w;b"):
         ),
         (WEDGE, "1/2 1/2 0 0;;", [0, 0, 0], "at points 2 and 3, where it should be α₂ = 1/4 and"),
         (WEDGE, "0.33 0.33 0 0;2/3 -1/3;1/3", [0, 1, 1], "follow from your slip"),
+        (WEDGE, "1 1/2 1/2 0;1 0;-1", [0, 1, 0], "b is wrong too"),  # it must follow from w
+        (WEDGE, "1 1/2 1/2 0;;-1", [0, 0, 1], "b follows"),
+        (WEDGE, "0.5 0.3 0.3 0.01;1.2 0;", [0, 0, 0], "w is wrong too"),
         (WEDGE, "0 0 0 0;0 0;1", [0, 0, 0], "w and b are wrong too"),
         (WEDGE, ";-1 0;", [0, 0, 0], "must point to the class +1, and α and b are missing"),
         (THIRDS, "2/9 2/9 0;2/3;5/3", [1, 1, 0], "wrong sign and should be −5/3"),

@@ -23,6 +23,7 @@ class Route(NamedTuple):
 
     inputs: tuple[str, ...]
     formula: Callable[..., Numbers | None]
+    unless: str = ""  # a part that closes this route once it is answered, lest a guess hit one
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,11 @@ class Question(ABC):
     """One problem of a sheet. Its fields are all that is needed to write and to mark it."""
 
     kind: ClassVar[str]
-    class_denominator: ClassVar[int] = DENOMINATOR  # under which there are enough for a class
+
+    @classmethod
+    def denominator_for(cls, wanted: int) -> int:
+        """A limit on the denominators under which there are this many different questions."""
+        return DENOMINATOR
 
     @classmethod
     @abstractmethod

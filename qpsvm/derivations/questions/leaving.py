@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from qpsvm.derivations.checking import value
-from qpsvm.derivations.inventing import candidate, suits
+from qpsvm.derivations.inventing import DENOMINATOR, candidate, suits
 from qpsvm.derivations.notation import number, sub
 from qpsvm.derivations.questions.base import Answer, Pages, Route
 from qpsvm.derivations.questions.changes import is_plain, without
@@ -27,7 +27,11 @@ _POINTS = 5
 
 @dataclass(frozen=True, eq=False)
 class LeaveOneOut(OnPoints):
-    kind, class_denominator = "leave-one-out", 24
+    kind = "leave-one-out"
+
+    @classmethod
+    def denominator_for(cls, wanted: int) -> int:
+        return 2 * DENOMINATOR
 
     @classmethod
     def draw(cls, random: Random, C: float, kernel: Kernel, denominator: int) -> Self | None:

@@ -91,7 +91,7 @@ class Formulas:
         """α and b, and w for the linear kernel."""
         answers = {"alpha": Answer("$α$", self.alpha)}
         from_alpha = [partial(self.b, row) for row in [*range(len(self.y)), None]]
-        routes = [Route(("alpha",), formula) for formula in from_alpha]
+        routes = [Route(("alpha",), formula, unless="w") for formula in from_alpha]
         if self.proof.w is not None:
             answers["w"] = Answer("$w$", self.proof.w, [Route(("alpha",), self.w)])
             both = [Route(("alpha", "w"), formula) for formula in from_alpha]

@@ -85,7 +85,7 @@ class Hard(OnPoints):
             routes["f"].append(Route(("w", "b"), lambda w, b: f(dot(w, z), b)))
         names = "the set of support vectors", "the objective", "the width", "$f(z)$"
         for part, name in zip(EXTRA_PARTS, names, strict=True):
-            inputs, formula = routes[part][0]
+            inputs, formula, _ = routes[part][0]
             if values := formula(*(answers[earlier].values for earlier in inputs)):
                 among = len(formulas.y) if part == "support" else 0
                 answers[part] = Answer(name, values, routes[part], among)
@@ -139,7 +139,11 @@ class Dual(Hard):
 
 class Kernelised(Hard):
     kind, size, primal = "kernel", 5, False
-    class_denominator = 96  # a line has only some 40 problems in twelfths
+
+    @classmethod
+    def denominator_for(cls, wanted: int) -> int:
+        """A line has some 40 problems with denominators up to 12, and some 250 up to 96."""
+        return 96 if wanted <= 150 else 960
 
     @property
     def difficulty(self) -> Hashable:
