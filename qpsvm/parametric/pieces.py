@@ -181,7 +181,7 @@ def _check(walk: Walk, unit: Any, may_drift: bool) -> None:
     # A row far from the margin may be less accurate, since it is far from mattering.
     drift = (abs(now - before) - PATH_ROUNDING * abs(before))[held].max(initial=0)
     violation = abs(np.clip(now, walk.low, walk.high) - now)
-    if (violation > PATH_ROUNDING * np.where(held, 10 * unit, largest)).any():
+    if (violation > PATH_ROUNDING * np.where(held, 10 * unit, largest) + rounding * held).any():
         raise Lost
     if drift > PATH_DRIFT * unit + rounding and not may_drift:
         raise Lost

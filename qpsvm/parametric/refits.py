@@ -9,6 +9,7 @@ import numpy as np
 from qpsvm.arrays import EPS, Array
 from qpsvm.check.copies import finite_caps
 from qpsvm.check.proofs import ExactProblem
+from qpsvm.check.proving import prove
 from qpsvm.check.rational import fraction, from_fractions
 from qpsvm.check.tolerances import (
     CERTIFIED,
@@ -24,7 +25,7 @@ from qpsvm.parametric.classifier import certified
 from qpsvm.parametric.tableau import FloatDual, batches
 from qpsvm.parametric.walk import Lost, Walk
 from qpsvm.solution import Solution
-from qpsvm.solving.finish import with_proof
+from qpsvm.solving.finish import proven_by
 
 _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign may stop
 
@@ -144,7 +145,9 @@ class Refits:
         )
 
     def _error(self, alpha: Array) -> Array:
-        return CLOSE_CALL + PIVOT_DOUBT * self._rounding(alpha)
+        """How far from each margin the optimum's could be. A far row magnifies an error in w."""
+        lengths = self.dual.lengths
+        return CLOSE_CALL * lengths / lengths.min() + PIVOT_DOUBT * self._rounding(alpha)
 
     def _margins(self, alphas: Array, offsets: Array) -> Array:
         """The margins of several models, from the data."""
@@ -237,7 +240,9 @@ class Refits:
             meets = margin - np.where(alike, gradient, -gradient)
             low = meets[np.where(alike, can_rise, can_fall)].max(initial=-np.inf)
             high = meets[np.where(alike, can_fall, can_rise)].min(initial=np.inf)
-        outcome = Outcome(low, high, self._width(alpha, margins), self._error(alpha)[row])
+        outcome = Outcome(
+            low, high, self._width(alpha, margins), self._error(alpha + self.alpha)[row]
+        )
         return None if outcome.close else outcome
 
     def _width(self, alpha: Array, margins: Array) -> float:
@@ -261,7 +266,7 @@ class Refits:
             )
         outcome = self._outcome_of(row, refit)
         if not refit.proof and (outcome.close or self.dual.n <= MOST_SHARPENED):
-            return self._outcome_of(row, with_proof(refit, UNASKED) or refit)
+            return self._outcome_of(row, _proven(refit))
         return outcome
 
     def _outcome_of(self, row: int, refit: Solution) -> Outcome:
@@ -280,3 +285,11 @@ class Refits:
     @cached_property
     def _exact(self) -> ExactProblem:
         return ExactProblem(self.problem)
+
+
+def _proven(refit: Solution) -> Solution:
+    """With a proof, if one is cheap. Where α is too far off to start from, 0 may do."""
+    proof = prove(refit.problem, refit.alpha, UNASKED)
+    if not proof and len(refit.alpha) < UNASKED.pivots:
+        proof = prove(refit.problem, 0 * refit.alpha, UNASKED)
+    return proven_by(refit, proof) if proof else refit

@@ -35,7 +35,8 @@ class FloatDual:
             self._qp = QP(self._stored, -1, A=self.E.T)
         # ‖φ(xᵢ)‖, to which rounding is relative. A row at the origin takes on that of the others.
         lengths = np.sqrt(abs(self.Q.diagonal()))
-        self.lengths = np.maximum(lengths, np.median(lengths[lengths > 0]) if lengths.any() else 1)
+        usual = np.quantile(lengths[lengths > 0], 0.5, method="lower") if lengths.any() else 1
+        self.lengths = np.maximum(lengths, usual)
 
     def read(self, values: Any) -> Array:
         """Floats as this arithmetic's numbers."""

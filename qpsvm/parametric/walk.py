@@ -44,6 +44,7 @@ class Walk:
         self.low, self.high = (np.full(size, end, caps.dtype) for end in (-np.inf, np.inf))
         self.low[:n][alpha < caps] = self.high[:n][alpha > 0] = 0
         self.low[free], self.high[free] = 0, caps[free]
+        self.noise, self._end_rounding = np.zeros(size), np.zeros(n)
         self._stalls = 0  # pivots since t last fell
         self._factorise(alpha)
 
@@ -72,11 +73,6 @@ class Walk:
         dual, n, size = self.dual, self.dual.n, len(self.free)
         free = self.free.nonzero()[0]
         self.tableau = Tableau(dual, free)
-        # How far rounding can move each G, and the α that has as much effect.
-        reach = np.maximum(dual.lengths, dual.lengths[free].max(initial=0))
-        self.rounding = PIVOT_NOISE * dual.eps * reach * (dual.lengths @ abs(alpha))
-        self.noise = np.zeros(size)
-        self.noise[:n] = self.rounding / np.where(self.free[:n], dual.lengths**2, 1)
         if len(self.tableau.free) < len(free):
             for row in np.setdiff1d(free, self.tableau.free):
                 self._hold(row, np.clip(alpha[row], 0, self.caps[row]))
@@ -86,6 +82,17 @@ class Walk:
         held = both @ self.held
         self.values = self.tableau.response(both @ self.linear + dual.times(held), held @ dual.E)
         self.values[1] = (self.values[1] - self.values[0]) / (self.t or 1)
+        # How far rounding can move each G at t and at the end, and the α that has as much effect.
+        per_size = PIVOT_NOISE * dual.eps * dual.lengths
+        size_now, size_at_end = (
+            dual.lengths @ abs(a)
+            for a in (alpha, np.where(self.free[:n], self.values[0, :n], held[0]))
+        )
+        self.rounding, self._end_rounding = (
+            per_size * size_now,
+            per_size * min(size_now, size_at_end),
+        )
+        self.noise[:n] = self._end_rounding / np.where(self.free[:n], dual.lengths**2, 1)
         self.pivots, room = 0, min(max(len(free), 100), 400) if dual.eps else 10
         self._terms = np.empty((room, size), self.caps.dtype)
         self._weights = np.empty(room, self.caps.dtype)
@@ -95,19 +102,19 @@ class Walk:
         """The next row to meet its limit, at which t, and whether that may be due to rounding."""
         end, rate = self.values
         excess = np.minimum(np.maximum(end, self.low), self.high) - end
-        rows = (abs(excess) > self.noise).nonzero()[0]
-        if not len(rows):
-            return None
-        # 1/t is compared, since a rate may be 0. A value that is past its limit already goes first.
-        inverse = rate[rows] / excess[rows]
-        first = inverse.argmin()
         at_once = (1 + SAME_BREAKPOINT * self.dual.eps) / self.t
-        if inverse[first] > at_once:
-            t = 1 / inverse[first]
-        else:
-            t, first = self.t, (inverse <= at_once).argmax()
-        row = int(rows[first])
-        return row, t, abs(excess[row]) < PIVOT_DOUBT * self.noise[row]
+        while len(rows := (abs(excess) > self.noise).nonzero()[0]):
+            # 1/t is compared, since a rate may be 0. A value past its limit already goes at once.
+            inverse = np.maximum(rate[rows] / excess[rows], at_once)
+            first = inverse.argmin()
+            row, t = int(rows[first]), 1 / inverse[first] if inverse[first] > at_once else self.t
+            doubtful = abs(excess[row]) < PIVOT_DOUBT * self.noise[row]
+            if doubtful and not self.pivots:  # a value inherits the rounding of all the free rows
+                free = self.tableau.free
+                self.noise[row] += abs(self._column(row)[free]) @ self._end_rounding[free]
+            if abs(excess[row]) > self.noise[row]:
+                return row, t, doubtful
+        return None
 
     def pivot(self, row: int, t: Any) -> None:
         """Go on to t, and change the row that `blocking` names."""
@@ -220,9 +227,9 @@ class Walk:
         self.free[row], self.held[0, row] = False, alpha
         self.low[row] = 0 if alpha < self.caps[row] else -np.inf
         self.high[row] = 0 if alpha > 0 else np.inf
-        self.noise[row] = self.rounding[row]
+        self.noise[row] = self._end_rounding[row]
 
     def _release(self, row: int) -> None:
         self.free[row], self.held[0, row] = True, self.dual.number(0)
         self.low[row], self.high[row] = 0, self.caps[row]
-        self.noise[row] = self.rounding[row] / self.dual.lengths[row] ** 2
+        self.noise[row] = self._end_rounding[row] / self.dual.lengths[row] ** 2
