@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import EPS, Array
+from qpsvm.arrays import EPS, Array, numbered
 from qpsvm.check.copies import finite_caps
 from qpsvm.check.proofs import ExactProblem
 from qpsvm.check.proving import prove
@@ -68,6 +68,10 @@ class Refits:
         self.caps = np.minimum(self.problem.C, finite_caps(self.problem.with_C(np.inf), self.alpha))
         self.margins = self.dual.times(self.alpha) + self.dual.E @ solution.answer.offset
         self.b_is_pinned = self._pins_b(self.alpha)
+        # Leaving out either of two copies is the same. The one with the least α stands for all.
+        points, order = self.problem.kernel.point_numbers(self.problem.X), self.alpha.argsort()
+        copies = numbered(zip(points, self.problem.sign, self.problem.C, strict=True))
+        self._stand_in = order[np.unique(copies[order], return_index=True)[1]][copies]
         self._outcomes: dict[int, Outcome] = {}
 
     @cached_property
@@ -80,21 +84,22 @@ class Refits:
 
     def signs(self, rows: Array) -> tuple[Array, Array]:
         """For each row left out: the sign of its margin, and whether that is left open."""
+        rows, back = np.unique(self._stand_in[rows], return_inverse=True)
         # Leaving a row out never raises its margin. With α = 0 it changes at most the range of b.
         signs, is_open = np.zeros(len(rows), int), np.zeros(len(rows), bool)
         signs[self.margins[rows] < -self._error(self.alpha)[rows]] = -1
         signs[(self.alpha[rows] == 0) & self.b_is_pinned] = 1
-        for part in batches(np.flatnonzero(signs == 0), self.dual.n):
+        for part in batches(np.flatnonzero((signs == 0) & self.b_is_pinned), self.dual.n):
             signs[part] = self._by_bounds(rows[part])
         left = np.flatnonzero(signs == 0)
         for at, outcome in zip(left, self.outcomes(rows[left], _CLEARLY_WRONG), strict=True):
             signs[at], is_open[at] = outcome.sign, outcome.open
-        return signs, is_open
+        return signs[back], is_open[back]
 
     def outcomes(self, rows: Array, floor: float = -np.inf) -> list[Outcome]:
         """Each row's outcome. Once a margin is below `floor`, only that much is found out."""
-        found = dict(self._outcomes)
-        new = np.array([row for row in rows.tolist() if row not in found], int)
+        found, rows = dict(self._outcomes), self._stand_in[rows]
+        new = np.setdiff1d(rows, np.array(list(found), int))
         if self.b_is_pinned:
             width, errors = self.solution.margin_width, self._error(self.alpha)
             for row in new[self.alpha[new] == 0].tolist():

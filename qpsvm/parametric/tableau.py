@@ -31,7 +31,7 @@ class FloatDual:
         self.Q, self.n, self._qp = problem.Q, len(problem.sign), problem.dual
         self.E = self.read(problem.E)
         self._stored = np.asarray(self.Q) if self.n <= _MOST_STORED_ROWS else None
-        if self._stored is not None and self.Q.factor is None:
+        if self._stored is not None and not isinstance(self.Q.factor, np.ndarray):
             self._qp = QP(self._stored, -1, A=self.E.T)
         # ‖φ(xᵢ)‖, to which rounding is relative. A row at the origin takes on that of the others.
         lengths = np.sqrt(abs(self.Q.diagonal()))

@@ -109,9 +109,12 @@ class Walk:
             first = inverse.argmin()
             row, t = int(rows[first]), 1 / inverse[first] if inverse[first] > at_once else self.t
             doubtful = abs(excess[row]) < PIVOT_DOUBT * self.noise[row]
-            if doubtful and not self.pivots:  # a value inherits the rounding of all the free rows
-                free = self.tableau.free
-                self.noise[row] += abs(self._column(row)[free]) @ self._end_rounding[free]
+            if doubtful and not self.pivots:
+                # A value inherits the rounding of all the free rows. That of a row which is tied
+                # with them is nothing but rounding.
+                column, free = self._column(row), self.tableau.free
+                self.noise[row] += abs(column[free]) @ self._end_rounding[free]
+                self.noise[row] *= PIVOT_DOUBT if self._flat(row, column) else 1
             if abs(excess[row]) > self.noise[row]:
                 return row, t, doubtful
         return None
