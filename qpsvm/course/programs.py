@@ -97,8 +97,9 @@ def grade_submissions(
     for student, found in files.items():
         row = _mark(student, cards[student])
         if len(found) != 1:
-            names = joined([path.name for path in found]) or "none"
-            why = f"One .py file must define {function}, and here it is {names}."
+            names = joined([path.name for path in found])
+            why = f"Only one file may define {function}, but {names} do."
+            why = why if found else f"No .py file was found that defines {function}."
             row = replace(row, feedback=why, parts=dict.fromkeys(row.parts), to_check=[why])
             for trials in cards[student].groups.values():
                 trials |= {name: replace(t, message=why.rstrip(".")) for name, t in trials.items()}
@@ -129,8 +130,14 @@ def _fault(trial: Trial) -> str:
     """What completes "The case …"."""
     audit, detail = trial.audit, trial.message
     if audit is not None:
-        detail = audit.causes[0].sentence if audit.causes else audit.sentence
-    return _ENDINGS[trial.outcome] + (f" ({detail.rstrip('.')})" if detail else "")
+        # Of a cause the first sentence says what is wrong, and of a verdict the last.
+        named = audit.causes[0].sentence.split(". ")[0] if audit.causes else ""
+        detail = named or audit.sentence.split(". ")[-1]
+    return _ENDINGS[trial.outcome] + (f" ({_as_clause(detail)})" if detail else "")
+
+
+def _as_clause(message: str) -> str:
+    return message.rstrip(".").replace(". ", "; ")
 
 
 def _mark(student: str, card: Scorecard) -> Mark:
@@ -146,7 +153,7 @@ def _mark(student: str, card: Scorecard) -> Mark:
     if not lost:
         feedback = f"All {count(len(trials), 'case')} are right."
     elif card.counts["crashed"] == len(trials) and len(messages) == 1:
-        feedback = f"No case ran ({min(messages)})."
+        feedback = f"No case ran ({_as_clause(min(messages))})."
         to_check = [feedback]  # a package that only this machine lacks is not the student's fault
     else:
         explained = [name for name, t in lost.items() if t.audit is not None and t.audit.causes]

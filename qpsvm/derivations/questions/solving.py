@@ -83,7 +83,7 @@ class Hard(OnPoints):
             routes["objective"].append(Route(("w", "b"), lambda w, b: [formulas.primal(w, b)]))
             routes["width"].append(Route(("w",), lambda w: width(dot(w, w))))
             routes["f"].append(Route(("w", "b"), lambda w, b: f(dot(w, z), b)))
-        names = "the set of support vectors", "the objective", "the width", "$f(z)$"
+        names = "the set of support vectors", "the objective", "the width $2/‖w‖$", "$f(z)$"
         for part, name in zip(EXTRA_PARTS, names, strict=True):
             inputs, formula, _ = routes[part][0]
             if values := formula(*(answers[earlier].values for earlier in inputs)):
