@@ -92,6 +92,7 @@ def grade(
         Print the result as JSON.
     """
     import qpsvm
+    from qpsvm.course.marks import check_marks_path
     from qpsvm.verify.grade.scoreboard import Scoreboard, check_table_path
 
     chosen: list[Any] = [*solvers, *filter(None, map(str.strip, backends.split(",")))]
@@ -106,8 +107,9 @@ def grade(
     intercept, model = not model.no_intercept, replace(model, no_intercept=False)
     inputs = [*sources, data.label]
     check_outputs(inputs, plot, None)
+    for_marks = gradescope or any(map(_is_folder, solvers))
     if output:
-        check_table_path(output, inputs)
+        (check_marks_path if for_marks else check_table_path)(output, inputs)
     if not sources and (data, model) != (DataOptions(), ModelOptions(model=model.model)):
         raise InputError(
             "The built-in cases have their own data, kernel and C. Leave out those options, or "
@@ -117,7 +119,7 @@ def grade(
     options: dict[str, Any] = {"groups": groups, "data": own or None, "model": model.model}
     options |= {"intercept": intercept, "tol": tol, "gap": gap, "time_limit": time_limit}
     options |= {"size": size, "seed": seed}
-    if gradescope or any(map(_is_folder, solvers)):
+    if for_marks:
         if len(chosen) > 1 or not solvers or plot:
             raise InputError("Marks are for one folder or file. Name only that, without --plot.")
         _mark(solvers[0], options, output, gradescope, json)
@@ -148,14 +150,11 @@ def _is_folder(solver: str) -> bool:
 def _mark(
     source: str, options: dict[str, Any], output: Path | None, gradescope: Path | None, json: bool
 ) -> None:
-    from qpsvm.course.marks import check_marks_path
     from qpsvm.course.programs import grade_folder, grade_submissions
     from qpsvm.files import check_output
     from qpsvm.files.plugins import place_and_name
 
     place, function = place_and_name(source, "fit")
-    if output:
-        check_marks_path(output)
     if gradescope and gradescope.suffix.lower() == ".json":
         check_output(gradescope)
         marks = grade_submissions({place: Path(place).expanduser()}, function, **options)

@@ -19,11 +19,6 @@ class Loss(Enum):
     SQUARED = "squared slack"
     NU = "ν-SVM"
 
-    @property
-    def objective(self) -> str:
-        """In the usual notation."""
-        return Statement(self).objective
-
 
 HARD, HINGE, SQUARED, NU = Loss
 

@@ -109,11 +109,13 @@ def test_names_stay_text_and_nothing_is_overwritten(capsys):
         ("name\nA\na\n", "-o hw", "'a' twice"),
         ("name\n", "-o hw", "0 students"),
         ("name,id\nA,1\n,2\n", "-o hw", "Line 3"),
+        ("\n".join(map(str, range(401))), "-o hw --questions kernel", "the limit is 400"),
         ("name\nA\n", "", "Name that with -o"),
         ("name\nA\n", "-o class.csv", "is a file"),
         ("name\nA\n", "-o hw --parts eta", "a part 'eta'"),
         ("name\nA\n", "-o hw --standardize", "A roster takes only"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_refusals(roster, options, message, capsys):
     Path("class.csv").write_text(roster)

@@ -24,12 +24,14 @@ from qpsvm.derivations.questions.base import Answer, Numbers, Pages, Route
 from qpsvm.derivations.questions.points import OnPoints, solved
 from qpsvm.derivations.questions.routes import dot, root
 from qpsvm.derivations.worked import Work
+from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
 from qpsvm.problem import Problem
 from qpsvm.text import joined
 from qpsvm.text.convention import Notation
 
 EXTRA_PARTS = "support", "objective", "width", "f"  # in the answer table only on request
+_MOST_ON_A_LINE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +144,12 @@ class Kernelised(Hard):
 
     @classmethod
     def denominator_for(cls, wanted: int) -> int:
-        """A line has some 40 problems with denominators up to 12, and some 250 up to 96."""
+        """A line has some 40 problems with denominators up to 12, 250 up to 96 and 480 up to 960."""
+        if wanted > _MOST_ON_A_LINE:
+            raise InputError(
+                f"That takes {wanted} different kernel problems, and the limit is "
+                f"{_MOST_ON_A_LINE}. Split the class into groups, or ask for another kind."
+            )
         return 96 if wanted <= 150 else 960
 
     @property
