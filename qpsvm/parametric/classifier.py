@@ -1,5 +1,6 @@
 """The model that the path and leave-one-out cover, and a certified solution of it near a guess."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,14 @@ from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.check.certificate import Candidate, certify
 from qpsvm.check.convexity import proven_convex
-from qpsvm.check.tolerances import CERTIFIED, OWN
-from qpsvm.errors import InputError
+from qpsvm.check.tolerances import CERTIFIED, FOR_SUPPORT, OWN
+from qpsvm.errors import InputError, UncertifiedWarning
 from qpsvm.formulations.base import DualForm
 from qpsvm.problem import Problem
 from qpsvm.qp import QP
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import Options, solve
-from qpsvm.solving.finish import finish, sharpened
+from qpsvm.solving.finish import finish, sharpened, with_proof
 
 
 class KernelDual(DualForm):
@@ -48,7 +49,13 @@ def certified(problem: Problem, alpha: Array, source: str) -> Solution:
     own = certify(answer, OWN).optimal
     run = Run(KernelDual.__name__, source, Status.INACCURATE, own=own, raw_gap=raw.gap)
     solution = finish(Solution(answer, raw, run), clock.now() + Options.time_limit)
-    if not solution.certificate.optimal:
+    if not solution.certificate.optimal:  # at a huge C, only a proof sees through the rounding
+        solution = with_proof(solution, FOR_SUPPORT) or solution
+    solution = replace(solution, proven_convex=proven_convex(problem.dual))
+    if solution.certificate.optimal:
+        return sharpened(replace(solution, run=solution.run.finished()))
+    if solution.certificate.refuted:
         return solve(KernelDual.of(problem))
-    convex = proven_convex(problem.dual)
-    return sharpened(replace(solution, run=solution.run.finished(), proven_convex=convex))
+    run = run.inaccurate(None, "rounding hides whether it is optimal; lower C or rescale the data")
+    warnings.warn(run.sentence(), UncertifiedWarning, stacklevel=3)
+    return replace(solution, run=run)

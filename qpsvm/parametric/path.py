@@ -116,7 +116,8 @@ class Path(Printable):
         if math.inf > C:
             return certified(problem, self._read(C)[1].astype(float) * problem.C, "the path")
         if self.ending == "hard margin":
-            return certified(problem, self.alpha(self._pieces[-1].start).astype(float), "the path")
+            alpha = self.alpha(2 * self._pieces[-1].start)
+            return certified(problem, alpha.astype(float), "the path")
         self._require_within(C)
         return solve(KernelDual.of(problem))  # which gives the witness that there is none
 

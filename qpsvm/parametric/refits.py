@@ -108,7 +108,7 @@ class Refits:
             new = new[self.alpha[new] > 0]
         if len(new) > 10:  # the rows nearest to the margin are the likeliest pivots
             nearest = np.argsort(abs(self.margins - 1))
-            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 4 * len(new)])
+            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 2 * len(new)])
         for part in batches(new, self.dual.n):
             alphas, offsets = map(np.array, zip(*(self._walk(r, floor) for r in part), strict=True))
             margins = self._margins(alphas, offsets)

@@ -65,7 +65,14 @@ def test_sweep(ax, assert_legible):
 
 def test_alpha_follows_the_bound_and_then_stays(ax, drawn):
     plots.plot_alpha_path([[0], [2]], [0, 1], ax, C=[0.1, 0.25, 1, 10])
-    assert drawn(ax, "class-1")[:, 1] == pytest.approx([0.1, 0.25, 0.5, 0.5])
+    assert drawn(ax, "class-1") == pytest.approx(np.array([[0.1, 0.1], [0.5, 0.5], [10, 0.5]]))
+    assert drawn(ax, "breakpoints")[:, 0] == pytest.approx([0.5])
+
+
+def test_left_out_margins_are_drawn_against_the_fitted_ones(ax, drawn, assert_legible):
+    plots.plot_leave_one_out([[0], [1], [4], [5], [13]], [0, 0, 1, 1, 1], ax, C=100)
+    assert drawn(ax, "class-0") == pytest.approx(np.array([[5 / 3, 5 / 3], [1, 0.5]]))
+    assert_legible(ax.figure)
 
 
 def test_heat_map_has_c_across_and_frames_the_best(ax, assert_legible):
