@@ -144,7 +144,7 @@ class Kernelised(Hard):
 
     @classmethod
     def denominator_for(cls, wanted: int) -> int:
-        """A line has some 40 problems with denominators up to 12, 250 up to 96 and 480 up to 960."""
+        """A line has some 40 problems in twelfths, 250 with denominators to 96, and 480 to 960."""
         if wanted > _MOST_ON_A_LINE:
             raise InputError(
                 f"That takes {wanted} different kernel problems, and the limit is "
