@@ -4,6 +4,7 @@ Budgets count work and never seconds, so a busy machine gives the same verdict.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 # The default limit on each KKT violation, in margin units: about the square root of float64's
 # precision, which leaves the other half of the digits to rounding.
@@ -76,6 +77,9 @@ MOST_TIES = 300
 MOST_VARYING = 60
 MOST_WITNESS_ROWS = 600  # for an exact point in both hulls
 
+# `mark` holds no decimal to more than this: the later digits of a pasted float are rounding.
+LAST_WRITTEN_DIGIT = Fraction(1, 10**9)
+
 # `audit` passes this much unless told otherwise: what a general QP solver gives at tight settings.
 AUDITED = 1e-6
 # LIBSVM meets its tol on kernel values in single precision. That excuses at most this much more.
@@ -105,7 +109,7 @@ PIVOT_NOISE, PIVOT_DOUBT = 8, 10_000
 SAME_BREAKPOINT = 100_000  # roundings of C, within which two changes are one
 # A stretch of the path is walked again in shorter strides if its margins drift by more than the
 # first and the second together. The path ends where rounding alone could move them by the third.
-PATH_DRIFT, DRIFT_ROUNDINGS, PATH_ROUNDING = 1e-9, 64, 1e-4
+PATH_DRIFT, DRIFT_ROUNDINGS, PATH_ROUNDING = 1e-9, 16, 1e-4
 # Without a proof, a certified refit does not say on which side a row with a smaller margin lies.
 CLOSE_CALL = 1e-6
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import EPS, Array
+from qpsvm.arrays import EPS, Array, numbered
 from qpsvm.check.copies import finite_caps
 from qpsvm.check.proofs import ExactProblem
+from qpsvm.check.proving import prove
 from qpsvm.check.rational import fraction, from_fractions
 from qpsvm.check.tolerances import (
     CERTIFIED,
@@ -24,7 +25,7 @@ from qpsvm.parametric.classifier import certified
 from qpsvm.parametric.tableau import FloatDual, batches
 from qpsvm.parametric.walk import Lost, Walk
 from qpsvm.solution import Solution
-from qpsvm.solving.finish import with_proof
+from qpsvm.solving.finish import proven_by
 
 _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign may stop
 
@@ -67,6 +68,10 @@ class Refits:
         self.caps = np.minimum(self.problem.C, finite_caps(self.problem.with_C(np.inf), self.alpha))
         self.margins = self.dual.times(self.alpha) + self.dual.E @ solution.answer.offset
         self.b_is_pinned = self._pins_b(self.alpha)
+        # Leaving out either of two copies is the same. The one with the least α stands for all.
+        points, order = self.problem.kernel.point_numbers(self.problem.X), self.alpha.argsort()
+        copies = numbered(zip(points, self.problem.sign, self.problem.C, strict=True))
+        self._stand_in = order[np.unique(copies[order], return_index=True)[1]][copies]
         self._outcomes: dict[int, Outcome] = {}
 
     @cached_property
@@ -79,21 +84,22 @@ class Refits:
 
     def signs(self, rows: Array) -> tuple[Array, Array]:
         """For each row left out: the sign of its margin, and whether that is left open."""
+        rows, back = np.unique(self._stand_in[rows], return_inverse=True)
         # Leaving a row out never raises its margin. With α = 0 it changes at most the range of b.
         signs, is_open = np.zeros(len(rows), int), np.zeros(len(rows), bool)
         signs[self.margins[rows] < -self._error(self.alpha)[rows]] = -1
         signs[(self.alpha[rows] == 0) & self.b_is_pinned] = 1
-        for part in batches(np.flatnonzero(signs == 0), self.dual.n):
+        for part in batches(np.flatnonzero((signs == 0) & self.b_is_pinned), self.dual.n):
             signs[part] = self._by_bounds(rows[part])
         left = np.flatnonzero(signs == 0)
         for at, outcome in zip(left, self.outcomes(rows[left], _CLEARLY_WRONG), strict=True):
             signs[at], is_open[at] = outcome.sign, outcome.open
-        return signs, is_open
+        return signs[back], is_open[back]
 
     def outcomes(self, rows: Array, floor: float = -np.inf) -> list[Outcome]:
         """Each row's outcome. Once a margin is below `floor`, only that much is found out."""
-        found = dict(self._outcomes)
-        new = np.array([row for row in rows.tolist() if row not in found], int)
+        found, rows = dict(self._outcomes), self._stand_in[rows]
+        new = np.setdiff1d(rows, np.array(list(found), int))
         if self.b_is_pinned:
             width, errors = self.solution.margin_width, self._error(self.alpha)
             for row in new[self.alpha[new] == 0].tolist():
@@ -102,7 +108,7 @@ class Refits:
             new = new[self.alpha[new] > 0]
         if len(new) > 10:  # the rows nearest to the margin are the likeliest pivots
             nearest = np.argsort(abs(self.margins - 1))
-            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 4 * len(new)])
+            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 2 * len(new)])
         for part in batches(new, self.dual.n):
             alphas, offsets = map(np.array, zip(*(self._walk(r, floor) for r in part), strict=True))
             margins = self._margins(alphas, offsets)
@@ -144,7 +150,9 @@ class Refits:
         )
 
     def _error(self, alpha: Array) -> Array:
-        return CLOSE_CALL + PIVOT_DOUBT * self._rounding(alpha)
+        """How far from each margin the optimum's could be. A far row magnifies an error in w."""
+        lengths = self.dual.lengths
+        return CLOSE_CALL * lengths / lengths.min() + PIVOT_DOUBT * self._rounding(alpha)
 
     def _margins(self, alphas: Array, offsets: Array) -> Array:
         """The margins of several models, from the data."""
@@ -237,7 +245,9 @@ class Refits:
             meets = margin - np.where(alike, gradient, -gradient)
             low = meets[np.where(alike, can_rise, can_fall)].max(initial=-np.inf)
             high = meets[np.where(alike, can_fall, can_rise)].min(initial=np.inf)
-        outcome = Outcome(low, high, self._width(alpha, margins), self._error(alpha)[row])
+        outcome = Outcome(
+            low, high, self._width(alpha, margins), self._error(alpha + self.alpha)[row]
+        )
         return None if outcome.close else outcome
 
     def _width(self, alpha: Array, margins: Array) -> float:
@@ -261,7 +271,7 @@ class Refits:
             )
         outcome = self._outcome_of(row, refit)
         if not refit.proof and (outcome.close or self.dual.n <= MOST_SHARPENED):
-            return self._outcome_of(row, with_proof(refit, UNASKED) or refit)
+            return self._outcome_of(row, _proven(refit))
         return outcome
 
     def _outcome_of(self, row: int, refit: Solution) -> Outcome:
@@ -280,3 +290,11 @@ class Refits:
     @cached_property
     def _exact(self) -> ExactProblem:
         return ExactProblem(self.problem)
+
+
+def _proven(refit: Solution) -> Solution:
+    """With a proof, if one is cheap. Where α is too far off to start from, 0 may do."""
+    proof = prove(refit.problem, refit.alpha, UNASKED)
+    if not proof and len(refit.alpha) < UNASKED.pivots:
+        proof = prove(refit.problem, 0 * refit.alpha, UNASKED)
+    return proven_by(refit, proof) if proof else refit

@@ -18,6 +18,7 @@ from qpsvm.plots.sketch import MOST_MARKS, Sketch
 from qpsvm.plots.style import COLOURS, DASHED, DOTTED, GREY, plain_ticks
 from qpsvm.solving import solve
 from qpsvm.text import count
+from qpsvm.text.convention import NotationLike
 
 _BETWEEN = 400  # further values of C, since a straight piece is curved on logarithmic axes
 _MOST_VERTICES = 4_000_000
@@ -30,6 +31,7 @@ def plot_alpha_path(
     *,
     kernel: KernelLike = None,
     C: ArrayLike | None = None,
+    notation: NotationLike = None,
 ) -> Axes:
     """Every αᵢ as C grows: it follows the bound α = C, leaves it, and settles or falls to 0.
 
@@ -49,7 +51,8 @@ def plot_alpha_path(
     Cs = np.union1d(np.geomspace(low, high, _BETWEEN), bends[::every])
     alphas = np.array([found.alpha(C) for C in Cs], float)
 
-    sketch = Sketch(ax)
+    sketch = Sketch(ax, notation=notation)
+    names = [sketch.notation.usual_C, sketch.say(sketch.notation.usual_alpha)]
     floor = alphas[0].max() / 4
     sketch.ax.set(xscale="log", yscale="log", xlim=Cs[[0, -1]], ylim=(floor, 2 * alphas.max()))
     labels = sketch.class_labels(problem.data)
@@ -62,7 +65,8 @@ def plot_alpha_path(
         lines.set_rasterized(len(curves) > MOST_MARKS)
         sketch.ax.add_collection(lines)
         sketch.key(labels[k], **style)
-    sketch.line(np.c_[Cs, Cs], "the bound α = C", "bound", lw=1.5, ls=DOTTED)
+    bound = sketch.say('"the bound" ') + " = ".join(names[::-1])
+    sketch.line(np.c_[Cs, Cs], bound, "bound", lw=1.5, ls=DOTTED)
     if len(bends):
         ticks = np.c_[bends, np.full(len(bends), floor)]
         sketch.line(
@@ -76,7 +80,7 @@ def plot_alpha_path(
         f"{count(len(bends), 'breakpoint')}; a line that leaves at the bottom goes to α = 0. There "
         f"are {first:,} support vectors at C = {low:.3g}, and {last:,} at C = {high:.3g}."
     )
-    return sketch.finish(["C", "α"], caption=words)
+    return sketch.finish(names, caption=words)
 
 
 def _curve(Cs: Array, alpha: Array, floor: float) -> Array:
