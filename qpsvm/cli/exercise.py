@@ -11,9 +11,9 @@ from qpsvm.cli.data import DataOptions, FormatOptions
 from qpsvm.cli.derive import Output, deliver, two_classes, without_data
 from qpsvm.cli.model import Form, ModelOptions
 from qpsvm.cli.notation import NotationOption
-from qpsvm.cli.output import in_flags
 from qpsvm.cli.solve import check_outputs
 from qpsvm.errors import InputError
+from qpsvm.text.words import in_flags
 
 if TYPE_CHECKING:
     from qpsvm.derivations import Exercise

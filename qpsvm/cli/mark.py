@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from qpsvm.cli.output import in_flags, show
+from qpsvm.cli.output import show
+from qpsvm.text.words import in_flags
 
 if TYPE_CHECKING:
     from qpsvm.course.marks import Marks
