@@ -93,8 +93,7 @@ GALLERY = {
     "slack": margin("Slack", lambda: solved(few, C=0.3), annotate="slack"),
     "effect-of-c": of("The effect of C", "plot_sweep", overlap, ROW, C=[0.03, 0.3, 100]),
     "alpha-path": of("α along a path of C", "plot_alpha_path", few),
-    "five-point-path": of("The path of five points", "plot_alpha_path", five, kernel=Polynomial()),
-    "leave-one-out": of("Leave-one-out", "plot_leave_one_out", moons, kernel=RBF(2), C=1),
+    "leave-one-out": of("Leave-one-out", "plot_leave_one_out", overlap, kernel=RBF(1), C=3),
     "lift": of("The lift into feature space", "plot_lift", circles, (6.4, 5.4), C=10),
     "five-points": margin(
         "The five-point example",

@@ -25,8 +25,8 @@ _MOST_SHOWN = 12
 class LeaveOneOut(Printable):
     """The machines that are trained without one of `rows`, each tried on that row.
 
-    As in `solve`, a refit has its b at the midpoint where a whole interval is optimal. Arrays follow
-    `rows`. The margins and widths cost more than the errors, and are computed when they are read.
+    As in `solve`, a refit has its b at the midpoint where a whole interval is optimal. Arrays
+    follow `rows`. The margins and widths cost more than the errors, and wait until they are read.
     """
 
     solution: Solution
@@ -143,8 +143,8 @@ class LeaveOneOut(Printable):
         return [*parts, title, Table(table, left=(5,))] if len(rows) else parts
 
     def to_dict(self) -> Any:
-        names = "rows", "errors", "certain_errors", "open", "error_rate", "bounds"
-        names += "margins", "margin_intervals", "widths"  # type: ignore[assignment]
+        names = ["rows", "errors", "certain_errors", "open", "error_rate", "bounds"]
+        names += ["margins", "margin_intervals", "widths"]
         return json_ready({name: getattr(self, name) for name in names} | {"notes": self.notes()})
 
 

@@ -258,8 +258,8 @@ def _is_exact(problem: Problem, asked: bool | None) -> bool:
     possible = asked is not False and small and is_rational(problem) and proven_convex(problem.dual)
     if asked and not possible:
         raise InputError(
-            f"An exact path takes up to {most} rows and {100 * most:,} numbers, under a valid kernel "
-            "with rational values. Leave out `exact`."
+            f"An exact path takes up to {most} rows and {100 * most:,} numbers, under a valid "
+            "kernel with rational values. Leave out `exact`."
         )
     return possible
 

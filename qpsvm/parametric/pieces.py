@@ -19,7 +19,7 @@ from qpsvm.parametric.walk import Lost, Walk
 _LONGEST_STRIDE = 96  # pivots between two factorisations
 _MOST_TABULATED = 300  # rows, up to which all columns at once cost less than those that are needed
 
-# A walk between two pivots: the t at which it ends, the values, which rows are free, and α of the rest.
+# A walk between two pivots: its last t, the values, which rows are free, and α of the rest.
 Step = tuple[Any, Array, Array, Array]
 
 
@@ -161,7 +161,8 @@ def _strides(walk: Walk, unit: Any = None) -> Iterator[tuple[Walk, list[Step]]]:
 def _stride(walk: Walk, length: int) -> list[Step]:
     """Take up to so many pivots. Only a fresh walk decides a doubtful one, or that it has ended."""
     steps: list[Step] = []
-    for taken in range(length):
+    tableau, taken = walk.tableau, 0
+    while max(taken, walk.pivots) < length:
         row, t, doubtful = walk.blocking() or (None, 0 * walk.t, True)
         if taken and doubtful:
             break
@@ -170,6 +171,9 @@ def _stride(walk: Walk, length: int) -> list[Step]:
         if row is None:
             break
         walk.pivot(row, t)
+        if taken and walk.tableau is not tableau and walk.dual.eps:
+            raise Lost  # it has been refreshed, which would hide its drift
+        taken += 1
     return steps
 
 

@@ -32,7 +32,7 @@ _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign ma
 
 @dataclass(frozen=True)
 class Outcome:
-    """The least and the largest margin of a left-out row, over the optimal b; and 2/‖w‖ without it."""
+    """The range of a left-out row's margin over the optimal b, and 2/‖w‖ without that row."""
 
     low: float
     high: float
@@ -152,7 +152,8 @@ class Refits:
     def _error(self, alpha: Array) -> Array:
         """How far from each margin the optimum's could be. A far row magnifies an error in w."""
         lengths = self.dual.lengths
-        return CLOSE_CALL * lengths / lengths.min() + PIVOT_DOUBT * self._rounding(alpha)
+        ratios: Array = lengths / lengths.min()
+        return CLOSE_CALL * ratios + PIVOT_DOUBT * self._rounding(alpha)
 
     def _margins(self, alphas: Array, offsets: Array) -> Array:
         """The margins of several models, from the data."""
@@ -229,7 +230,7 @@ class Refits:
         return alpha, walk.now[self.dual.n :]
 
     def _checked(self, row: int, alpha: Array, margins: Array) -> Outcome | None:
-        """The outcome, if α meets the KKT conditions on the other rows and the call is not close."""
+        """The outcome, if α meets the KKT conditions on the other rows. None if it is close."""
         gradient, sign, margin = margins - 1, self.problem.sign, float(margins[row])
         can_rise, can_fall = alpha < self.caps, alpha > 0
         can_rise[row] = can_fall[row] = False
@@ -277,6 +278,7 @@ class Refits:
     def _outcome_of(self, row: int, refit: Solution) -> Outcome:
         p, proof = self.problem, refit.proof
         ends: Any
+        margin: Any
         if proof and proof.arithmetic == "rational":
             alpha = np.insert(from_fractions(proof.alpha), row, 0)
             margin, ends, error = fraction(self._exact.scores(alpha)[row]), proof.b_interval, 0.0

@@ -53,7 +53,7 @@ class FloatDual:
 
     def times(self, alpha: Array) -> Array:
         """Qα, for one α or for each row of several."""
-        used = np.atleast_2d(alpha).any(axis=0).nonzero()[0]
+        used = np.flatnonzero(np.atleast_2d(alpha).any(axis=0))
         if self._stored is not None:
             return np.asarray(alpha[..., used] @ self._stored[used] + self.number(0))
         if (F := self.Q.factor) is not None:

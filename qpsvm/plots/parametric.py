@@ -65,7 +65,7 @@ def plot_alpha_path(
     sketch.line(np.c_[Cs, Cs], "the bound α = C", "bound", lw=1.5, ls=DOTTED)
     if len(bends):
         ticks = np.c_[bends, np.full(len(bends), floor)]
-        sketch.line(ticks, "breakpoint", "breakpoints", ls="", marker=2, ms=0.7 * sketch.em)
+        sketch.line(ticks, "breakpoint", "breakpoints", ls="", marker="|", ms=1.2 * sketch.em)
     plain_ticks(sketch.ax.xaxis)
     plain_ticks(sketch.ax.yaxis)
     first, last = (alphas[[0, -1]] > 0).sum(axis=1)

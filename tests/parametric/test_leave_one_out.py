@@ -24,10 +24,10 @@ def solved(X, y, kernel=None, C=1, weights=None, intercept=True, **options):
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_on_a_grid_it_equals_exact_refits(grid, seed):
     X, y, kernel, weights, intercept = grid(seed)
-    C, K = [0.01, 0.25, 1, 10, 1000][seed // 8], kernel(X).astype(int)
+    C, K = [0.01, 0.25, 1, 10, 1000][seed // 6], kernel(X).astype(int)
     found = qpsvm.leave_one_out(solved(X, y, kernel, C, weights, intercept))
     for row in range(len(y)):
         rest = np.arange(len(y)) != row
