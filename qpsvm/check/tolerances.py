@@ -106,6 +106,7 @@ SAME_BREAKPOINT = 100_000  # roundings of C, within which two changes are one
 # A stretch of the path is walked again in shorter strides if its margins drift by more than the
 # first and the second together. The path ends where rounding alone could move them by the third.
 PATH_DRIFT, DRIFT_ROUNDINGS, PATH_ROUNDING = 1e-9, 16, 1e-4
+ALPHA_DRIFT = 1e-6  # the same for α, as a share of the largest; it is less well conditioned
 # Without a proof, a certified refit does not say on which side a row with a smaller margin lies.
 CLOSE_CALL = 1e-6
 

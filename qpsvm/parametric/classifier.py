@@ -11,28 +11,18 @@ from qpsvm.check.certificate import Candidate, certify
 from qpsvm.check.convexity import proven_convex
 from qpsvm.check.tolerances import CERTIFIED, FOR_SUPPORT, OWN
 from qpsvm.errors import InputError, UncertifiedWarning
-from qpsvm.formulations.base import DualForm
+from qpsvm.formulations import KernelDual
 from qpsvm.problem import Problem
-from qpsvm.qp import QP
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import Options, solve
 from qpsvm.solving.finish import finish, sharpened, with_proof
 
 
-class KernelDual(DualForm):
-    """The dual of the usual classifier, with or without its intercept."""
-
-    needs_features = False
-
-    def state(self, problem: Problem) -> QP:
-        return problem.stated_dual()
-
-
 def require_classifier(problem: Problem, what: str) -> None:
     """Refuse every model but two classes under the hinge loss, with one constraint a row."""
     by_row = problem.task == "binary" and np.array_equal(problem.index, range(len(problem.data.y)))
-    hinge = problem.separates and not problem.softness.any()
-    if not (by_row and hinge and (problem.shiftable or not problem.E.size)):
+    through_origin = not problem.E.size and problem.separates and not problem.softness.any()
+    if not (by_row and (problem.two_class_hinge or through_origin)):
         raise InputError(
             f"{what} covers two classes with a hard or soft margin, and not this model "
             f"({problem.model or problem.task}). Use the usual classifier, or refit in a loop."

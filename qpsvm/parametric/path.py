@@ -18,8 +18,9 @@ from qpsvm.check.proving import is_rational
 from qpsvm.check.rational import fraction, typed
 from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError, TooLarge
+from qpsvm.formulations import KernelDual
 from qpsvm.kernels import KernelLike
-from qpsvm.parametric.classifier import KernelDual, certified, require_classifier
+from qpsvm.parametric.classifier import certified, require_classifier
 from qpsvm.parametric.pieces import Piece, pieces
 from qpsvm.parametric.tableau import FloatDual, RationalDual
 from qpsvm.parametric.walk import Lost
@@ -112,7 +113,6 @@ class Path(Printable):
         """The certified solution at C; `math.inf` is the hard margin."""
         C, p = positive(C, "C", infinite=True), self.problem
         problem = replace(p.with_C(prices(C, p.C, len(p.C))), model="")
-        problem = problem if p.E.size else problem.without_intercept()
         if math.inf > C:
             return certified(problem, self._read(C)[1].astype(float) * problem.C, "the path")
         if self.ending == "hard margin":
@@ -200,8 +200,7 @@ def path(
     max_C, max_breakpoints: end the path early. Data of n rows have about 2n to 4n breakpoints.
     exact: work in fractions. By default, up to 30 rows under a kernel whose values are rational.
     """
-    problem = classification(X, y, kernel, 1, weights)
-    problem = problem if intercept else problem.without_intercept()
+    problem = classification(X, y, kernel, 1, weights, intercept)
     return follow(problem, max_C, max_breakpoints, exact)
 
 
@@ -248,7 +247,7 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
         if not kept:
             raise TooLarge("Rounding hides the start of this path. Standardise the data.") from None
         ending, limit = "rounding", float(kept[-1].stop)
-    named = replace(problem, model="every C" if problem.E.size else "every C, no intercept")
+    named = replace(problem, model="every C")
     return Path(named, tuple(events), ending, limit, exact, kept, weights, group)
 
 

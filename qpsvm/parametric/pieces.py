@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Array
-from qpsvm.check.tolerances import DRIFT_ROUNDINGS, PATH_DRIFT, PATH_ROUNDING, PIVOT_NOISE
+from qpsvm.check.tolerances import (
+    ALPHA_DRIFT,
+    DRIFT_ROUNDINGS,
+    PATH_DRIFT,
+    PATH_ROUNDING,
+    PIVOT_NOISE,
+)
 from qpsvm.parametric.tableau import FloatDual
 from qpsvm.parametric.walk import Lost, Walk
 
@@ -178,14 +184,15 @@ def _stride(walk: Walk, length: int) -> list[Step]:
 
 
 def _check(walk: Walk, unit: Any, may_drift: bool) -> None:
-    """Refresh the walk. Raise Lost if its margins had drifted, or if it is not at an optimum."""
+    """Refresh the walk. Raise Lost if it had drifted, or if it is not at an optimum."""
     before, largest = walk.now, abs(walk.alpha).max()
     walk.refresh()
     now, held, rounding = walk.now, ~walk.free, DRIFT_ROUNDINGS * walk.rounding.max()
-    # A row far from the margin may be less accurate, since it is far from mattering.
-    drift = (abs(now - before) - PATH_ROUNDING * abs(before))[held].max(initial=0)
     violation = abs(np.clip(now, walk.low, walk.high) - now)
     if (violation > PATH_ROUNDING * np.where(held, 10 * unit, largest) + rounding * held).any():
         raise Lost
-    if drift > PATH_DRIFT * unit + rounding and not may_drift:
+    # A row far from the margin may be less accurate, since it is far from mattering.
+    allowed = PATH_DRIFT * unit + rounding + PATH_ROUNDING * abs(before)
+    drifted = abs(now - before) > np.where(held, allowed, ALPHA_DRIFT * largest)
+    if drifted.any() and not may_drift:
         raise Lost

@@ -253,11 +253,12 @@ class Refits:
 
     def _width(self, alpha: Array, margins: Array) -> float:
         """2/‖w‖, infinite when w is zero to within rounding."""
+        terms = alpha + self.alpha
         if (F := self.dual.Q.factor) is None:
-            squared, noise = alpha @ margins, alpha @ self._rounding(alpha)
+            squared, noise = alpha @ margins, terms @ self._rounding(terms)
         else:
             squared = np.sum((F.T @ alpha) ** 2)
-            noise = (DRIFT_ROUNDINGS * PIVOT_NOISE * EPS * alpha @ self.dual.lengths) ** 2
+            noise = (DRIFT_ROUNDINGS * PIVOT_NOISE * EPS * terms @ self.dual.lengths) ** 2
         return float(2 / squared**0.5) if squared > noise else np.inf
 
     def _by_refit(self, row: int, guess: Array) -> Outcome:

@@ -12,15 +12,12 @@ from sklearn.svm import SVC
 import qpsvm
 from qpsvm.cli import main
 from qpsvm.datasets import load
-from qpsvm.parametric.classifier import KernelDual
 from qpsvm.parametric.refits import Refits
-from qpsvm.problem import classification
 
 
 def solved(X, y, kernel=None, C=1, weights=None, intercept=True, **options):
-    problem = classification(X, y, kernel, C, weights)
     return qpsvm.solve(
-        KernelDual.of(problem if intercept else problem.without_intercept()), **options
+        qpsvm.KernelDual(X, y, kernel, C, weights=weights, intercept=intercept), **options
     )
 
 
@@ -112,6 +109,7 @@ def test_refusals():
         qpsvm.SquaredSlackDual,
         qpsvm.OneClassDual,
         qpsvm.RankingDual,
+        qpsvm.NuDual,
     ):
         with pytest.raises(qpsvm.InputError, match="covers two classes"):
             qpsvm.leave_one_out(qpsvm.solve(other(data)))
