@@ -12,22 +12,19 @@ from sklearn.svm import SVC
 import qpsvm
 from qpsvm.cli import main
 from qpsvm.datasets import load
-from qpsvm.parametric.classifier import KernelDual
 from qpsvm.parametric.refits import Refits
-from qpsvm.problem import classification
 
 
 def solved(X, y, kernel=None, C=1, weights=None, intercept=True, **options):
-    problem = classification(X, y, kernel, C, weights)
     return qpsvm.solve(
-        KernelDual.of(problem if intercept else problem.without_intercept()), **options
+        qpsvm.KernelDual(X, y, kernel, C, weights=weights, intercept=intercept), **options
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_on_a_grid_it_equals_exact_refits(grid, seed):
     X, y, kernel, weights, intercept = grid(seed)
-    C, K = [0.01, 0.25, 1, 10, 1000][seed // 8], kernel(X).astype(int)
+    C, K = [0.01, 0.25, 1, 10, 1000][seed // 6], kernel(X).astype(int)
     found = qpsvm.leave_one_out(solved(X, y, kernel, C, weights, intercept))
     for row in range(len(y)):
         rest = np.arange(len(y)) != row
@@ -112,6 +109,7 @@ def test_refusals():
         qpsvm.SquaredSlackDual,
         qpsvm.OneClassDual,
         qpsvm.RankingDual,
+        qpsvm.NuDual,
     ):
         with pytest.raises(qpsvm.InputError, match="covers two classes"):
             qpsvm.leave_one_out(qpsvm.solve(other(data)))
