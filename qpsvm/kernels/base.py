@@ -152,6 +152,9 @@ class Sum(_Pair):
     def _join(self, left: Any, right: Any) -> Any:
         return left + right
 
+    def apply(self, X: Points, Z: Points, coef: Array) -> Array:
+        return np.asarray(self.left.apply(X, Z[0], coef) + self.right.apply(X, Z[1], coef))
+
     @property
     def strictly_definite(self) -> bool:
         return self.valid and (self.left.strictly_definite or self.right.strictly_definite)
@@ -214,6 +217,9 @@ class Scaled(Kernel):
 
     def matrix(self, X: Points, Z: Points) -> Array:
         return self.factor * self.kernel.matrix(X, Z)
+
+    def apply(self, X: Points, Z: Points, coef: Array) -> Array:
+        return self.factor * self.kernel.apply(X, Z, coef)
 
     def diagonal(self, X: Points) -> Array:
         return self.factor * self.kernel.diagonal(X)

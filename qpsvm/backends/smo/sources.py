@@ -6,7 +6,7 @@ from scipy import sparse
 from qpsvm import cost
 from qpsvm.arrays import Array, frozen
 from qpsvm.backends.smo.pairs import combine, gather
-from qpsvm.kernels import Kernel, Linear, Precomputed, simd
+from qpsvm.kernels import Kernel, Linear, Precomputed, Scaled, Sum, simd
 from qpsvm.kernels.fused import Panels, blank
 from qpsvm.kernels.threads import share
 from qpsvm.kernels.vector import VectorKernel
@@ -221,7 +221,7 @@ def source_of(P: Hessian, s: Array, widest: float, cache_bytes: float) -> Source
             source = Recomputed(P, kernel, widest)
             if source.kernel.nonzeros < _LEAST_KEPT:
                 return source
-        elif type(kernel).apply is not Kernel.apply:  # it has a short cut for products
-            return source
+        elif type(kernel).apply not in (Kernel.apply, Sum.apply, Scaled.apply):
+            return source  # it has a short cut for products
     capacity = int(min(P.n, cache_bytes / (P.n * np.dtype(source.dtype).itemsize)))
     return Cached(source, P.n, capacity) if 16 * capacity >= P.n else source
