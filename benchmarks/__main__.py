@@ -16,6 +16,7 @@ import numpy as np
 import qpsvm
 from benchmarks import agreement, classes, estimators, features, linear, page, solvers
 from benchmarks.data import generated
+from benchmarks.kernel_learning import kernel_learning
 from qpsvm.kernels.threads import cores
 
 SECTIONS = {
@@ -24,6 +25,7 @@ SECTIONS = {
         *(estimators.rbf, estimators.other, estimators.small, estimators.batch, estimators.family),
         *(agreement.agreement, linear.liblinear, classes.classes, classes.tune),
         *(solvers.linear, solvers.compare, solvers.memory, solvers.startup),
+        kernel_learning,
         features.features,
     ]
 }

@@ -38,6 +38,8 @@ from .formulations.squared_slack import SquaredSlackDual as SquaredSlackDual
 from .formulations.squared_slack import SquaredSlackPrimal as SquaredSlackPrimal
 from .formulations.weston_watkins import WestonWatkinsDual as WestonWatkinsDual
 from .formulations.weston_watkins import WestonWatkinsPrimal as WestonWatkinsPrimal
+from .kernel_learning import kernel_qcqp as kernel_qcqp
+from .kernel_learning import learn_kernel as learn_kernel
 from .kernels import RBF as RBF
 from .kernels import Kernel as Kernel
 from .kernels import Linear as Linear

@@ -104,3 +104,7 @@ THINNEST_MARGIN = 1e-6
 # A ray shows a bare QP infeasible or unbounded if its constraints hold to this share of their
 # terms, and it gains at least the second share of its own.
 RAY_SLACK, RAY_GAIN = 1e-12, 1e-9
+
+# The default limit on the relative duality gap of a learnt kernel's weights. That gap is of first
+# order in the error of α, so it cannot be held to the limit of the SVM itself.
+LEARNT_GAP = 1e-6

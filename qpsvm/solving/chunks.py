@@ -98,9 +98,8 @@ class Rounds:
             if idle and idle % (4 * sweep) == 0:
                 self.size = min(int(_GROWTH * self.size), self.largest)
 
-            log.info(
-                f"{self.backend.name}: {count(self.chunks, 'chunk')}, {count(violators, 'violator')}"
-            )
+            progress = f"{count(self.chunks, 'chunk')}, {count(violators, 'violator')}"
+            log.info(f"{self.backend.name}: {progress}")
             before, fewest = clock.now(), min(fewest, violators) if self.chunks else fewest
             self.chunks += 1
             if stop := self._round(violations, deadline):
