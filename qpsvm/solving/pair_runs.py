@@ -132,7 +132,7 @@ def _in_bulk(pairs: Pairs, backend: str | Backend, options: Options) -> Bulk | N
         n = X.shape[0]
         gram_seconds = n * n * (cost.MATRIX_ENTRY + 2 * cost.kernel_entry(X.size / n))
         small = small and (bool(options.aim) or gram_seconds < pairs.count * cost.PYTHON_ROUND)
-        if not small and _needs_no_restating(X):
+        if not small and _needs_no_restating(pairs):
             return _by_dcd(pairs, options)
     with np.errstate(all="ignore"):
         if not abs(kernel.diagonal(X)).max() < 1e100:
@@ -145,13 +145,16 @@ def _in_bulk(pairs: Pairs, backend: str | Backend, options: Options) -> Bulk | N
     return None
 
 
-def _needs_no_restating(X: Points) -> bool:
+def _needs_no_restating(pairs: Pairs) -> bool:
     """Whether X has neither far more columns than entries, nor a column that needs centring."""
+    X = pairs.data.X
     if mostly_unused(X):
         return False
-    # A column that is far from the origin is so in every row.
-    first = X.data[: X.indptr[1]] if sparse.issparse(X) else X[0]
-    return bool(abs(first).max(initial=0) < _FAR_ENTRY)
+    # A pair's column that is far from the origin is so in every row of both its classes.
+    one_of_each = np.empty(pairs.k, int)
+    one_of_each[pairs.codes[pairs.rows]] = pairs.rows
+    far_columns = (abs(X[one_of_each]) >= _FAR_ENTRY).nonzero()[1]
+    return len(np.unique(far_columns)) == len(far_columns)
 
 
 def _by_dcd(pairs: Pairs, options: Options) -> Bulk | None:

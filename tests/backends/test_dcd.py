@@ -265,3 +265,11 @@ def test_the_bits_do_not_depend_on_the_threads():
         return subprocess.check_output([sys.executable, "-c", BITS], env=os.environ | limits)
 
     assert bits("1") == bits("4")
+
+
+def test_an_offset_that_has_run_away_does_not_hide_the_violation():
+    X, y = points("plain", 30, 3)
+    state = State(Rows.of(X), y, (np.minimum(y, 0), np.maximum(y, 0)), 0.0)
+    state.scalars["offset"] = 1e31
+    state.survey()
+    assert state.scalars["violation"] >= 2  # which it is at β = 0

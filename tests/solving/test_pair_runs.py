@@ -151,3 +151,12 @@ def test_bits_do_not_depend_on_the_threads(monkeypatch):
     two = qpsvm.SVC().fit(X, y)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert qpsvm.SVC().fit(X, y).dual_coef_.tobytes() == two.dual_coef_.tobytes()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_two_far_classes_are_centred_though_the_first_row_is_near(form, monkeypatch):
+    X, y = blobs(3, 900)
+    near = qpsvm.SVC(kernel="linear", tol=1e-6).fit(X[y > 0], y[y > 0])
+    monkeypatch.delattr(pair_runs, "_by_dcd")
+    far = qpsvm.SVC(kernel="linear", tol=1e-6).fit(form(X + 1e6 * (y > 0)[:, None]), y)
+    assert sparse.csr_array(far.coef_).toarray()[2] == pytest.approx(-near.coef_[0], abs=1e-4)

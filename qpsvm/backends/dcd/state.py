@@ -157,7 +157,8 @@ def survey(F, variables, w, gradient, pressure, scalars):
         objective -= v.target * v.beta
     if not s.tied:  # then the offset is 0, and no shift of the gradient is forgiven
         up, down = max(up, 0.0), max(down, 0.0)
-    s.up, s.down, s.violation = up, down, max(up + down, 0.0)
+    # An offset that has run away rounds all entries to one value, which would pass for optimal.
+    s.up, s.down, s.violation = up, down, max(up + down + 2 * EPS * abs(offset), 0.0)
     s.gap, s.objective, s.free_sum, s.free_count = gap, objective, free_sum, free_count
 
 
