@@ -340,6 +340,9 @@ def _gap(answer: Candidate, primal: float, gap: float, tol: float, finished: boo
         if not p.kernel.is_linear:
             terms += abs(p.origin) * alpha.sum()
         rounding += float(np.sum((EPS * terms) ** 2)) / 2
+        # One class around the origin has w = 0, and then every margin is that sum's rounding.
+        if not p.target.any() and (abs(answer.w) <= 16 * EPS * terms).all():
+            rounding += float(alpha @ answer.w_rounding)
     # An objective that is zero to within rounding has no relative error to speak of.
     size = max(abs(primal), 4 * rounding / LARGEST_GAP) or abs(gap) or 1.0
     limit = tol + float(allowed) / size

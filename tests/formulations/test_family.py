@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn import svm
 
 import qpsvm
-from qpsvm.check.certificate import Candidate
+from qpsvm.check.certificate import Candidate, certify
 from qpsvm.formulations import DualForm
 from qpsvm.problem import prepare
 from qpsvm.problem.ranking import ordered_pairs
@@ -267,3 +267,15 @@ def test_f_has_only_the_intercept_that_enters_as_it_does():
 class AnyDual(DualForm):
     def state(self, problem):
         return problem.stated_dual()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_class_around_the_origin_is_certified_at_w_0(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(300, 20)) * 10 ** rng.uniform(-2, 3, 20)
+    solution = qpsvm.solve(qpsvm.OneClassDual(X, nu=0.3), "cvxopt")
+    assert solution.optimal
+    assert abs(X @ solution.w).max() < 1e-12
+    # The same α leaves a small but true w on shifted points, and that is not excused.
+    shifted = qpsvm.OneClassDual(X + 1e-9, nu=0.3).problem
+    assert not certify(Candidate.of(shifted, solution.alpha, 0), 1e-8).optimal
