@@ -71,7 +71,7 @@ class Solver:
             progress = violation < least_violation / 2 or self._gain(*before) > noise
             idle_turns = 0 if progress else idle_turns + 1
             in_float64 = stages.source.dtype == np.float64
-            if in_float64 and (idle_turns > 1 or violation <= self._rounding()):
+            if in_float64 and (idle_turns > 1 or self.tol < violation <= self._rounding()):
                 return STALLED
             if patience > 1e7 + 3e3 * n:
                 return CRAWLING

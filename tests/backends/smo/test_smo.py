@@ -1,5 +1,7 @@
 """SMO's claims, checked from the dense matrix and against known optima."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from qpsvm.backends.smo import trace
 from qpsvm.backends.smo.batch import solve_batch
 from qpsvm.kernels import RBF, Function, Linear, Polynomial, Precomputed, Sigmoid
 from qpsvm.qp import QP, Gram
+from qpsvm.qp.active_set import descend
 from qpsvm.verify.grade.cases import exact_cases
 
 
@@ -215,3 +218,13 @@ def test_many_dense_features_meet_tol_by_scikit_learns_kernel(zeros):
     assert len(model.support_) > 1200
     rises, falls = beta < np.maximum(1.5 * y, 0), beta > np.minimum(1.5 * y, 0)
     assert residual[rises].max() - residual[falls].min() <= 1e-3
+
+
+def test_pivots_that_reach_the_optimum_as_their_budget_ends_are_no_stall(monkeypatch):
+    def out_of_budget(qp, x, tol, pivots, deadline):
+        return replace(descend(qp, x, tol, 10**4), converged=False)
+
+    monkeypatch.setattr("qpsvm.backends.smo.solver.descend", out_of_budget)
+    rng = np.random.default_rng(0)
+    dual = qpsvm.KernelDual(rng.normal(size=(60, 2)), np.arange(60) % 2, RBF(0.1), C=1e5)
+    assert SMO().solve(dual.qp, Settings(1e-7, 60)).claim == Claim.OPTIMAL
