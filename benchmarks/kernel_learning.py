@@ -20,7 +20,7 @@ _MOST_FOR_CVXPY = 500
 
 
 def _ours(X, y, kernels, C):
-    qpsvm.learn_kernel(X[:150], y[:150], kernels, C)  # the imports
+    qpsvm.learn_kernel(X[:500], y[:500], kernels, C)  # compiled code is loaded
     time, mix = best_of(lambda: qpsvm.learn_kernel(X, y, kernels, C))
     return time, mix.objective, mix.gap, np.count_nonzero(mix.weights), peak_megabytes()
 

@@ -18,6 +18,7 @@ from qpsvm.formulations import KernelDual
 from qpsvm.kernel_learning.mixture import Kernels, Mixture
 from qpsvm.kernel_learning.search import BACKEND, Search, seconds_left
 from qpsvm.kernels import Kernel
+from qpsvm.kernels.threads import one_blas_thread
 from qpsvm.solution import Solution
 from qpsvm.solving import Options, attempt
 from qpsvm.solving.separability import require_separable
@@ -85,6 +86,7 @@ class LearntKernel(Printable):
         return json_ready({"kernels": kernels, **facts, "solution": self.solution.to_dict()})
 
 
+@one_blas_thread()  # the kernel loop has the cores, and BLAS's own threads would fight it for them
 def learn_kernel(
     X: Data | None,
     y: Labels = None,
