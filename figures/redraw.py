@@ -82,7 +82,8 @@ def of(title: str, function: str, data: Dataset, size: Any = ONE, **options: Any
 
 
 GALLERY = {
-    "margin": replace(
+    "margin": margin("The margin", lambda: solved(load("blobs"), C=np.inf)),
+    "many-features": replace(
         margin("The margin in 30 dimensions", lambda: solved(cancer)), size=(7.5, 5.2)
     ),
     "separators": of("Which separator?", "plot_separators", twelve),
