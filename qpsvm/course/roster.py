@@ -15,10 +15,11 @@ from qpsvm.files.writing import PathLike
 MOST_STUDENTS = 1000
 # A cell made only of these words heads the column of students.
 _HEADING = re.compile(
-    r"((students?|names?|full|first|last|family|given|sur|user|id|no|nr|number|e|mail|address|"
-    r"login|net|sis|participants?|candidates?|pupils?|learners?|matrikel|nummer|nach|vor|"
+    r"((students?|names?|full|first|fore|last|family|given|sur|user|id|no|nr|number|e|mail|"
+    r"address|login|net|sis|participants?|candidates?|pupils?|learners?|matrikel|nummer|nach|vor|"
     r"studierender?|teilnehmer|nom|prénom|étudiante?|nombre|alumno|estudiante|nome|naam) ?)+"
 )
+_PART_OF_NAME = re.compile(r"(first|given|last|family|sur|fore|vor|nach) ?names?|nom|prénom")
 
 
 def is_heading(cell: str) -> bool:
@@ -28,7 +29,7 @@ def is_heading(cell: str) -> bool:
 def read_roster(
     source: PathLike, header: int | None = None, **form: str | None
 ) -> tuple[list[str], list[str]]:
-    """The names in the first column, and notes on the reading.
+    """The names in the first column, or in a first and a last name, and notes on the reading.
 
     header: the line of the column names, or 0. By default the first whose first cell is a word
         such as "student" or "name".
@@ -41,13 +42,15 @@ def read_roster(
     table = read_texts(source, is_header, **form)
     if header and not table.names:
         raise InputError(f"Line {header} of {source} holds no column names. Check `header`.")
-    if nameless := [line for line, cells in table.rows if not cells[0]]:
+    split = sum(bool(_PART_OF_NAME.fullmatch(words(name))) for name in table.names[:2]) == 2
+    names = {line: " ".join(cells[: 1 + split]).strip() for line, cells in table.rows}
+    if nameless := [line for line, name in names.items() if not name]:
         raise InputError(f"Line {nameless[0]} of {source} has no name in its first column. Add it.")
     notes = list(table.notes)
     if table.rows and not table.names and header is None:
         line, cells = table.rows[0]
         notes.append(f"Took {cells[0]!r} as a student. If it is a heading, pass `header={line}`.")
-    return [cells[0] for _, cells in table.rows], notes
+    return list(names.values()), notes
 
 
 def checked_names(students: Iterable[object]) -> list[str]:
