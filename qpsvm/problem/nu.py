@@ -114,9 +114,9 @@ def require_feasible(nu: Any, sizes: Array, names: Array) -> float:
         digits = 3 - math.floor(math.log10(largest))
         shown = math.floor(largest * (1 + 2 * EPS) * 10**digits) / 10**digits  # so that it works
         raise InputError(
-            f"ν (nu) = {nu:g} is infeasible: each class must hold half of Σα = νn, and "
-            f"{listed(names[[small]])} is too small beside {listed(names[[large]])}. The largest "
-            f"feasible ν is {shown:g}."
+            f"ν (nu) = {nu:g} is infeasible: each class must hold half of Σα = νn, and the class "
+            f"{listed(names[[small]])} has too few rows beside {listed(names[[large]])}. The "
+            f"largest feasible ν is {shown:g}."
         )
     return float(nu)
 

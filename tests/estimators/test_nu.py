@@ -65,7 +65,7 @@ def test_nu_svr_predicts_as_scikit_learns(n, kernel):
 
 def test_the_refusal_holds_for_every_pair():
     X, y = classes(100)[0], np.repeat(["a", "b", "c"], [10, 20, 70])
-    with pytest.raises(ValueError, match=r"a is too small beside c.* is 0\.25\."):
+    with pytest.raises(ValueError, match=r"class a has too few rows beside c.* is 0\.25\."):
         qpsvm.NuSVC(nu=0.7).fit(X, y)
     assert qpsvm.NuSVC(nu=0.25).fit(X, y).fit_status_ == 0
     with pytest.warns(UserWarning, match="ignores class_weight"):
