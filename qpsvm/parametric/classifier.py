@@ -9,7 +9,7 @@ from qpsvm import clock
 from qpsvm.arrays import Array
 from qpsvm.check.certificate import Candidate, certify
 from qpsvm.check.convexity import proven_convex
-from qpsvm.check.tolerances import CERTIFIED, FOR_SUPPORT, OWN
+from qpsvm.check.tolerances import CERTIFIED, FOR_SUPPORT, OWN, SAME_POINT
 from qpsvm.errors import InputError, UncertifiedWarning
 from qpsvm.formulations import KernelDual
 from qpsvm.problem import Problem
@@ -43,7 +43,10 @@ def certified(problem: Problem, alpha: Array, source: str) -> Solution:
         solution = with_proof(solution, FOR_SUPPORT) or solution
     solution = replace(solution, proven_convex=proven_convex(problem.dual))
     if solution.certificate.optimal:
-        return sharpened(replace(solution, run=solution.run.finished()))
+        # At a huge C, rounding α to floats is enough to fail an answer that is right.
+        same = abs(solution.alpha - alpha).max() <= SAME_POINT * alpha.max()
+        run = replace(solution.run, own=own or bool(solution.proof and same))
+        return sharpened(replace(solution, run=run.finished()))
     if solution.certificate.refuted:
         return solve(KernelDual.of(problem))
     run = run.inaccurate(None, "rounding hides whether it is optimal; lower C or rescale the data")

@@ -222,18 +222,22 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
     dual = RationalDual(distinct) if exact else FloatDual(distinct)
     weights = dual.read(problem.C)
 
+    rows: list[list[int]] = [[] for _ in first]
+    for row, k in enumerate(group.tolist()):
+        rows[k].append(row)
+
     kept: list[Piece] = []
     events: list[Event] = []
     before = np.zeros(0)
     try:
         for piece, sides, bends in pieces(dual, _summed(weights, group)):
-            if kept and (bends or (sides != before).any()):
+            moved = (sides != before).nonzero()[0] if kept else ()
+            if len(moved) or bends:
                 if len(events) == max_breakpoints:
                     ending, limit = "max_breakpoints", float(piece.start)
                     break
-                rows = (sides != before)[group].nonzero()[0].tolist()
-                moves = {row: (SIDES[before[group[row]]], SIDES[sides[group[row]]]) for row in rows}
-                events.append(Event(piece.start, moves))
+                moves = {row: (SIDES[before[k]], SIDES[sides[k]]) for k in moved for row in rows[k]}
+                events.append(Event(piece.start, dict(sorted(moves.items()))))
                 if len(events) % 100 == 0:
                     log.info("Breakpoint %d, at C = %.3g", len(events), piece.start)
             kept.append(piece)

@@ -193,6 +193,7 @@ def _check(walk: Walk, unit: Any, may_drift: bool) -> None:
         raise Lost
     # A row far from the margin may be less accurate, since it is far from mattering.
     allowed = PATH_DRIFT * unit + rounding + PATH_ROUNDING * abs(before)
-    drifted = abs(now - before) > np.where(held, allowed, ALPHA_DRIFT * largest)
+    share = ALPHA_DRIFT + rounding / unit if rounding else ALPHA_DRIFT
+    drifted = abs(now - before) > np.where(held, allowed, share * largest)
     if drifted.any() and not may_drift:
         raise Lost

@@ -1,61 +1,24 @@
 """A row's margin once it is left out, by three means of rising cost: a bound, a walk, a refit."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from qpsvm.arrays import EPS, Array, numbered
 from qpsvm.check.copies import finite_caps
-from qpsvm.check.proofs import ExactProblem
-from qpsvm.check.proving import prove
-from qpsvm.check.rational import fraction, from_fractions
 from qpsvm.check.tolerances import (
     CERTIFIED,
     CLOSE_CALL,
     DRIFT_ROUNDINGS,
-    MOST_SHARPENED,
     PIVOT_DOUBT,
     PIVOT_NOISE,
-    UNASKED,
 )
-from qpsvm.errors import InputError, SolverFailed
-from qpsvm.parametric.classifier import certified
+from qpsvm.parametric.outcome import Outcome, outcome_by_refit, refit
 from qpsvm.parametric.tableau import FloatDual, batches
 from qpsvm.parametric.walk import Lost, Walk
 from qpsvm.solution import Solution
-from qpsvm.solving.finish import proven_by
 
 _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign may stop
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The range of a left-out row's margin over the optimal b, and 2/‖w‖ without that row."""
-
-    low: float
-    high: float
-    width: float
-    error: float  # of the margins; 0 if they are proven
-
-    @property
-    def margin(self) -> float:
-        """With b at its midpoint, or at its one finite end."""
-        return self.high if self.low == -np.inf else (self.low + self.high) / 2
-
-    @property
-    def sign(self) -> int:
-        """That of `margin`, or 0 if it is too close to call."""
-        return int(np.sign(self.margin)) * (abs(self.margin) > self.error)
-
-    @property
-    def open(self) -> bool:
-        return self.low <= self.error and self.high >= -self.error
-
-    @property
-    def close(self) -> bool:
-        return min(abs(self.low), abs(self.margin), abs(self.high)) <= self.error
 
 
 class Refits:
@@ -101,7 +64,7 @@ class Refits:
         found, rows = dict(self._outcomes), self._stand_in[rows]
         new = np.setdiff1d(rows, np.array(list(found), int))
         if self.b_is_pinned:
-            width, errors = self.solution.margin_width, self._error(self.alpha)
+            width, errors = self._width(self.alpha, self.margins), self._error(self.alpha)
             for row in new[self.alpha[new] == 0].tolist():
                 margin = self.solution.margins[row]
                 found[row] = Outcome(margin, margin, width, min(errors[row], 0.5))
@@ -118,29 +81,14 @@ class Refits:
             self._outcomes = found
         return [found[row] for row in rows.tolist()]
 
-    def without(self, row: int, guess: Array | None = None) -> Solution:
+    def without(self, row: int) -> Solution:
         """The certified solution on all the other rows."""
-        p, others = self.problem, np.delete(np.arange(self.dual.n), row)
-        if self._is_a_class(row):
-            raise InputError(
-                f"Row {p.numbers(row)} is a class by itself, so no margin is left without it. "
-                "Leave out another row."
-            )
-        data = p.data.rows(others)
-        data = replace(data, X=p.kernel.restricted(data.X, others))
-        rest = type(p).of(data, p.kernel, p.sign[others], p.C[others], task=p.task)
-        if guess is None or guess[row]:
-            guess = self._walk(row, -np.inf)[0]
-        return certified(rest if p.E.size else rest.without_intercept(), guess[others], "a refit")
+        return refit(self.problem, row, self._walk(row, -np.inf)[0])
 
     def _pins_b(self, alpha: Array) -> bool:
         """Whether b is unique: there is none, or some α is clearly between its bounds."""
         room = np.minimum(alpha, self.caps - alpha)
         return bool(not self.dual.E.size or room.max() > CLOSE_CALL * alpha.max())
-
-    def _is_a_class(self, row: int) -> bool:
-        sign = self.problem.sign
-        return bool(self.dual.E.size and np.count_nonzero(sign == sign[row]) == 1)
 
     def _rounding(self, alpha: Array) -> Array:
         """How far rounding can move each margin of this α, or of each of several."""
@@ -262,42 +210,5 @@ class Refits:
         return float(2 / squared**0.5) if squared > noise else np.inf
 
     def _by_refit(self, row: int, guess: Array) -> Outcome:
-        """The outcome from the whole pipeline, and from a proof where that is cheap or needed."""
-        if self._is_a_class(row):  # w = 0, and b puts the other class on its margin or beyond
-            return Outcome(-np.inf, -1, np.inf, 0)
-        p, refit = self.problem, self.without(row, guess)
-        if not refit.optimal:
-            raise SolverFailed(
-                f"The refit without row {p.numbers(row)} could not be certified. Standardise the "
-                "data, or lower C."
-            )
-        outcome = self._outcome_of(row, refit)
-        if not refit.proof and (outcome.close or self.dual.n <= MOST_SHARPENED):
-            return self._outcome_of(row, _proven(refit))
-        return outcome
-
-    def _outcome_of(self, row: int, refit: Solution) -> Outcome:
-        p, proof = self.problem, refit.proof
-        ends: Any
-        margin: Any
-        if proof and proof.arithmetic == "rational":
-            alpha = np.insert(from_fractions(proof.alpha), row, 0)
-            margin, ends, error = fraction(self._exact.scores(alpha)[row]), proof.b_interval, 0.0
-        else:
-            point = p.kernel.restricted(p.data.X[[row]], np.delete(np.arange(self.dual.n), row))
-            margin = p.sign[row] * (refit.decision_function(point)[0] - refit.b)
-            ends, error = refit.b_interval, self._error(np.insert(refit.alpha, row, 0))[row]
-        low, high = sorted(margin + int(p.sign[row]) * b for b in ends or (0, 0))
-        return Outcome(low, high, refit.margin_width, error)
-
-    @cached_property
-    def _exact(self) -> ExactProblem:
-        return ExactProblem(self.problem)
-
-
-def _proven(refit: Solution) -> Solution:
-    """With a proof, if one is cheap. Where α is too far off to start from, 0 may do."""
-    proof = prove(refit.problem, refit.alpha, UNASKED)
-    if not proof and len(refit.alpha) < UNASKED.pivots:
-        proof = prove(refit.problem, 0 * refit.alpha, UNASKED)
-    return proven_by(refit, proof) if proof else refit
+        guess = self._walk(row, -np.inf)[0] if guess[row] else guess
+        return outcome_by_refit(self.problem, row, guess, self._error(guess)[row])

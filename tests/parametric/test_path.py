@@ -149,7 +149,7 @@ def test_the_command(capsys):
     assert main(["path", "five-points", "--kernel", "poly", "--json"]) == 0
     last = json.loads(capsys.readouterr().out)["events"][-1]
     assert (last["exact"], last["b"], last["enters"]) == ("22/3", 9, [3])
-    assert main(["path", "five-points", "--no-intercept", "--json"]) == 0
+    assert main(["path", "blobs", "--no-intercept", "--json"]) == 0
     assert {event["b"] for event in json.loads(capsys.readouterr().out)["events"]} == {0}
     assert main(["path", "overlap", "--max-breakpoints", "2"]) == 0
     assert "--max-breakpoints" in capsys.readouterr().out
