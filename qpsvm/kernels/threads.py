@@ -79,15 +79,22 @@ def share(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]
     return results
 
 
+@cache
+def _thread_pools() -> Any:
+    """The loaded libraries' pools. Finding them takes milliseconds, so it is done once."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Keep BLAS from starting threads beside ours. The last one out lifts the limit."""
-    from threadpoolctl import threadpool_limits
-
     global _blas_users
     with _blas_lock:
         if not _blas_users:
-            _blas_limit.enter_context(threadpool_limits(1, user_api="blas"))
+            _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
         _blas_users += 1
     try:
         yield

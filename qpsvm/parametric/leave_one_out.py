@@ -14,7 +14,8 @@ from qpsvm.check.tolerances import CERTIFIED, UNASKED
 from qpsvm.errors import InputError, SolverFailed
 from qpsvm.parametric.bounds import FORMULAS, classical_bounds
 from qpsvm.parametric.classifier import certified, require_classifier
-from qpsvm.parametric.refits import Outcome, Refits
+from qpsvm.parametric.outcome import Outcome
+from qpsvm.parametric.refits import Refits
 from qpsvm.solution import Solution
 from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
 

@@ -20,6 +20,7 @@ from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.formulations import KernelDual
 from qpsvm.kernels import KernelLike
+from qpsvm.kernels.threads import one_blas_thread
 from qpsvm.parametric.classifier import certified, require_classifier
 from qpsvm.parametric.pieces import Piece, pieces
 from qpsvm.parametric.tableau import FloatDual, RationalDual
@@ -204,6 +205,7 @@ def path(
     return follow(problem, max_C, max_breakpoints, exact)
 
 
+@one_blas_thread()  # its products are small, and threads would only wait for each other
 def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | None) -> Path:
     """The path of a problem that is stated at C = 1."""
     require_classifier(problem, "The path")

@@ -13,6 +13,7 @@ from qpsvm.check.tolerances import (
     PIVOT_DOUBT,
     PIVOT_NOISE,
 )
+from qpsvm.kernels.threads import one_blas_thread, share
 from qpsvm.parametric.outcome import Outcome, outcome_by_refit, refit
 from qpsvm.parametric.tableau import FloatDual, batches
 from qpsvm.parametric.walk import Lost, Walk
@@ -45,6 +46,7 @@ class Refits:
         linear = np.zeros((2, self.dual.n)) - [[1], [0]]
         return Walk(self.dual, self.caps, self.alpha, free, linear, 0.0)
 
+    @one_blas_thread()
     def signs(self, rows: Array) -> tuple[Array, Array]:
         """For each row left out: the sign of its margin, and whether that is left open."""
         rows, back = np.unique(self._stand_in[rows], return_inverse=True)
@@ -52,13 +54,16 @@ class Refits:
         signs, is_open = np.zeros(len(rows), int), np.zeros(len(rows), bool)
         signs[self.margins[rows] < -self._error(self.alpha)[rows]] = -1
         signs[(self.alpha[rows] == 0) & self.b_is_pinned] = 1
-        for part in batches(np.flatnonzero((signs == 0) & self.b_is_pinned), self.dual.n):
-            signs[part] = self._by_bounds(rows[part])
+        if len(unknown := np.flatnonzero((signs == 0) & self.b_is_pinned)):
+            _ = self.start  # once, and not in every thread
+            parts = batches(rows[unknown], self.dual.n)
+            signs[unknown] = np.concatenate(share(self._by_bounds, parts))
         left = np.flatnonzero(signs == 0)
         for at, outcome in zip(left, self.outcomes(rows[left], _CLEARLY_WRONG), strict=True):
             signs[at], is_open[at] = outcome.sign, outcome.open
         return signs[back], is_open[back]
 
+    @one_blas_thread()
     def outcomes(self, rows: Array, floor: float = -np.inf) -> list[Outcome]:
         """Each row's outcome. Once a margin is below `floor`, only that much is found out."""
         found, rows = dict(self._outcomes), self._stand_in[rows]
@@ -100,8 +105,8 @@ class Refits:
     def _error(self, alpha: Array) -> Array:
         """How far from each margin the optimum's could be. A far row magnifies an error in w."""
         lengths = self.dual.lengths
-        ratios: Array = lengths / lengths.min()
-        return CLOSE_CALL * ratios + PIVOT_DOUBT * self._rounding(alpha)
+        ratios = lengths / lengths.min()
+        return np.asarray(CLOSE_CALL * ratios + PIVOT_DOUBT * self._rounding(alpha))
 
     def _margins(self, alphas: Array, offsets: Array) -> Array:
         """The margins of several models, from the data."""
