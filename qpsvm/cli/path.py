@@ -39,7 +39,7 @@ def path(
     max_breakpoints
         End the path after so many breakpoints.
     exact
-        Work in fractions on up to 200 rows. Up to 30 rows, that needs no asking.
+        Work in fractions on up to 200 rows. Up to 30 rows of short decimals, it does anyway.
     plot
         Draw every α along the path into this PNG, SVG or PDF file.
     json

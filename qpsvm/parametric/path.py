@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from qpsvm.arrays import Array, frozen, numbered, positive
 from qpsvm.check.convexity import proven_convex, require_convex
@@ -34,7 +35,8 @@ from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
 
 MOST_BREAKPOINTS = 10_000
 _MOST_ROWS = 20_000
-_MOST_EXACT_UNASKED, _MOST_EXACT = 30, 200  # distinct rows
+# Distinct rows of an exact path: on request; unasked; and unasked if the numbers are long.
+_MOST_EXACT, _MOST_EXACT_UNASKED, _MOST_EXACT_LONG = 200, 30, 12
 _MOST_SHOWN = 40
 SIDES = "on", "outside", "inside"  # by the sign of margin − 1
 _ENDINGS = {
@@ -199,7 +201,7 @@ def path(
 
     weights: multiply C row by row.
     max_C, max_breakpoints: end the path early. Data of n rows have about 2n to 4n breakpoints.
-    exact: work in fractions. By default, up to 30 rows under a kernel whose values are rational.
+    exact: work in fractions. By default, up to 30 rows of short decimals, under a rational kernel.
     """
     problem = classification(X, y, kernel, 1, weights, intercept)
     return follow(problem, max_C, max_breakpoints, exact)
@@ -258,7 +260,10 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
 
 
 def _is_exact(problem: Problem, asked: bool | None) -> bool:
-    most = _MOST_EXACT if asked else _MOST_EXACT_UNASKED
+    sample = problem.X[:_MOST_EXACT_UNASKED]
+    sample = sample.data if sparse.issparse(sample) else sample
+    long = sample.dtype == float and (sample.round(6) != sample).any()
+    most = _MOST_EXACT if asked else _MOST_EXACT_LONG if long else _MOST_EXACT_UNASKED
     small = len(problem.sign) <= most and math.prod(problem.X.shape) <= 100 * most
     possible = asked is not False and small and is_rational(problem) and proven_convex(problem.dual)
     if asked and not possible:
