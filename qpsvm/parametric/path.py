@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from qpsvm.arrays import Array, frozen, numbered, positive
 from qpsvm.check.convexity import proven_convex, require_convex
@@ -20,6 +21,7 @@ from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.formulations import KernelDual
 from qpsvm.kernels import KernelLike
+from qpsvm.kernels.threads import one_blas_thread
 from qpsvm.parametric.classifier import certified, require_classifier
 from qpsvm.parametric.pieces import Piece, pieces
 from qpsvm.parametric.tableau import FloatDual, RationalDual
@@ -33,7 +35,8 @@ from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
 
 MOST_BREAKPOINTS = 10_000
 _MOST_ROWS = 20_000
-_MOST_EXACT_UNASKED, _MOST_EXACT = 30, 200  # distinct rows
+# Distinct rows of an exact path: on request; unasked; and unasked if the numbers are long.
+_MOST_EXACT, _MOST_EXACT_UNASKED, _MOST_EXACT_LONG = 200, 30, 12
 _MOST_SHOWN = 40
 SIDES = "on", "outside", "inside"  # by the sign of margin − 1
 _ENDINGS = {
@@ -198,12 +201,13 @@ def path(
 
     weights: multiply C row by row.
     max_C, max_breakpoints: end the path early. Data of n rows have about 2n to 4n breakpoints.
-    exact: work in fractions. By default, up to 30 rows under a kernel whose values are rational.
+    exact: work in fractions. By default, up to 30 rows of short decimals, under a rational kernel.
     """
     problem = classification(X, y, kernel, 1, weights, intercept)
     return follow(problem, max_C, max_breakpoints, exact)
 
 
+@one_blas_thread()  # its products are small, and threads would only wait for each other
 def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | None) -> Path:
     """The path of a problem that is stated at C = 1."""
     require_classifier(problem, "The path")
@@ -222,18 +226,22 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
     dual = RationalDual(distinct) if exact else FloatDual(distinct)
     weights = dual.read(problem.C)
 
+    rows: list[list[int]] = [[] for _ in first]
+    for row, k in enumerate(group.tolist()):
+        rows[k].append(row)
+
     kept: list[Piece] = []
     events: list[Event] = []
     before = np.zeros(0)
     try:
         for piece, sides, bends in pieces(dual, _summed(weights, group)):
-            if kept and (bends or (sides != before).any()):
+            moved = (sides != before).nonzero()[0] if kept else ()
+            if len(moved) or bends:
                 if len(events) == max_breakpoints:
                     ending, limit = "max_breakpoints", float(piece.start)
                     break
-                rows = (sides != before)[group].nonzero()[0].tolist()
-                moves = {row: (SIDES[before[group[row]]], SIDES[sides[group[row]]]) for row in rows}
-                events.append(Event(piece.start, moves))
+                moves = {row: (SIDES[before[k]], SIDES[sides[k]]) for k in moved for row in rows[k]}
+                events.append(Event(piece.start, dict(sorted(moves.items()))))
                 if len(events) % 100 == 0:
                     log.info("Breakpoint %d, at C = %.3g", len(events), piece.start)
             kept.append(piece)
@@ -252,7 +260,10 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
 
 
 def _is_exact(problem: Problem, asked: bool | None) -> bool:
-    most = _MOST_EXACT if asked else _MOST_EXACT_UNASKED
+    sample = problem.X[:_MOST_EXACT_UNASKED]
+    sample = sample.data if sparse.issparse(sample) else sample
+    long = sample.dtype == float and (sample.round(6) != sample).any()
+    most = _MOST_EXACT if asked else _MOST_EXACT_LONG if long else _MOST_EXACT_UNASKED
     small = len(problem.sign) <= most and math.prod(problem.X.shape) <= 100 * most
     possible = asked is not False and small and is_rational(problem) and proven_convex(problem.dual)
     if asked and not possible:
