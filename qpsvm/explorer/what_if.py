@@ -23,7 +23,7 @@ def breakpoints(scene: Scene) -> dict[str, Any]:
     except NoSolution:
         return {"sentence": "A problem that is not convex has no path in C."}
     points = [
-        {"C": float(event.C), "shown": found._spelled(event.C), "change": found._in_words(event)}
+        {"C": float(event.C), "shown": found.spelled(event.C), "change": found.in_words(event)}
         for event in found.events
     ]
     ending = f"The breakpoints are followed only up to C = {found.limit:.3g}."

@@ -143,14 +143,15 @@ class Path(Printable):
             words += f" Rounding could hide a change past C = {resolved:.0e}."
         return words.format(f"{self.limit:.6g}")
 
-    def _spelled(self, value: Any) -> str:
+    def spelled(self, value: Any) -> str:
+        """A number of this path, as a fraction if the path is exact."""
         return spell(value, 20) if self.exact else figure(value, ".6g")
 
     def parts(self) -> list[str | Table]:
         p, events = self.problem, self.events
         lines = [p.describe(), f"The path has {count(len(events), 'breakpoint')}"]
         lines[1] += ", found in exact arithmetic" if self.exact else ""
-        lines[1] += f"; the last is at C = {self._spelled(events[-1].C)}." if events else "."
+        lines[1] += f"; the last is at C = {self.spelled(events[-1].C)}." if events else "."
         lines.append(self._last_words if events else self._last_words.replace("there", "C = 0"))
         if len(events) > _MOST_SHOWN:
             lines.append(f"The first and the last {_MOST_SHOWN // 2}:")
@@ -158,12 +159,13 @@ class Path(Printable):
         short_w = p.kernel.is_linear and p.data.X.shape[1] <= 3
         rows = [["C", *["w"] * short_w, "b", "what changes (rows count from 0)"]]
         for event in events:
-            w = [f"({', '.join(map(self._spelled, self.w(event.C)))})"] if short_w else []  # type: ignore[arg-type]
-            b = self._spelled(self.b(event.C))
-            rows.append([self._spelled(event.C), *w, b, self._in_words(event)])
+            w = [f"({', '.join(map(self.spelled, self.w(event.C)))})"] if short_w else []  # type: ignore[arg-type]
+            b = self.spelled(self.b(event.C))
+            rows.append([self.spelled(event.C), *w, b, self.in_words(event)])
         return ["\n".join(lines), *([Table(rows, left=[len(rows[0]) - 1])] if events else [])]
 
-    def _in_words(self, event: Event) -> str:
+    def in_words(self, event: Event) -> str:
+        """Which rows change their side at this breakpoint."""
         phrases = []
         for move in sorted(set(event.moves.values()), key=lambda move: move[::-1]):
             rows = self.problem.numbers([row for row in event.moves if event.moves[row] == move])
