@@ -12,6 +12,7 @@ from scipy import sparse
 
 from qpsvm.arrays import EPS, Array, Points, dense
 from qpsvm.errors import InputError
+from qpsvm.text import as_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ Labels: TypeAlias = ArrayLike | None  # None where a Dataset has them
 
 def listed(values: Any, most: int = 8) -> str:
     """Values for a message, cut short where there are many."""
-    shown = [f"{v:g}" if isinstance(v, float) else str(v) for v in list(values[:most])]
+    shown = list(map(as_name, values[:most]))
     return ", ".join(shown) + (f", … ({len(values):,} in all)" if len(values) > most else "")
 
 

@@ -214,6 +214,7 @@ class Certificate(Printable):
     tol: float
     source_rows: Array | None = None  # the numbers under which the table shows rows
     exact: bool = False  # the conditions were proven in rational or ball arithmetic
+    noun: str = "row"  # what the table calls them
 
     @property
     def conditions(self) -> tuple[Residual, ...]:
@@ -244,16 +245,20 @@ class Certificate(Printable):
                 return c
             return replace(c, row=int(self.source_rows[c.row]))
 
-        return [condition_table(tuple(map(as_shown, self.conditions)), self.exact)]
+        return [condition_table(tuple(map(as_shown, self.conditions)), self.exact, self.noun)]
 
     def to_dict(self) -> Any:
         conditions = {c.key: c.to_dict() for c in self.conditions}
-        fields = {name: value for name, value in vars(self).items() if name != "source_rows"}
+        fields = {
+            name: value for name, value in vars(self).items() if name not in ("source_rows", "noun")
+        }
         return json_ready(fields | conditions | {"optimal": self.optimal})
 
 
-def condition_table(conditions: tuple[Residual, ...], exact: bool = False) -> Table:
-    rows = [["condition", "residual", "rounding", "limit", "worst row", ""]]
+def condition_table(
+    conditions: tuple[Residual, ...], exact: bool = False, noun: str = "row"
+) -> Table:
+    rows = [["condition", "residual", "rounding", "limit", f"worst {noun}", ""]]
     for c in conditions:
         numbers = (figure(value, ".1e") for value in (c.value, c.rounding, c.limit))
         state = "holds exactly" if exact else c.state
@@ -299,6 +304,7 @@ def certify(answer: Candidate, tol: float, *, exact_zeros: bool = True) -> Certi
         objective=float(lagrangian),
         tol=tol,
         source_rows=p.source_rows,
+        noun=p.noun,
     )
 
 

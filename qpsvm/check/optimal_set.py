@@ -59,11 +59,11 @@ class OptimalSet:
             return f"The support set, and whether α is unique, are undecided: {self.cause}."
         if self.unique:
             return f"α is unique, and these are its support vectors: proven by {self.basis}."
-        always = self.problem.numbers(self.always)
+        always, noun = self.problem.numbers(self.always), self.problem.noun
         sometimes = self.problem.numbers(np.setdiff1d(self.possible, self.always))
         return (
             f"α is not unique, because {self.cause}. Support vectors of every optimum: "
-            f"{row_list(always)}. Of only some: {row_list(sometimes)}."
+            f"{row_list(always, noun=noun)}. Of only some: {row_list(sometimes, noun=noun)}."
         )
 
 
@@ -160,9 +160,10 @@ def _cause(problem: Problem, varying: Array) -> str:
     rows, group = problem.numbers(problem.rows[varying]), copy_groups(problem)[varying]
     copies = [np.unique(rows[group == g]) for g in np.flatnonzero(np.bincount(group) > 1)]
     copies = list({tuple(c): c for c in copies if len(c) > 1}.values())
-    causes = [f"{row_list(c)} are duplicates" for c in copies[:3]]
+    causes = [f"{row_list(c, noun=problem.noun)} are duplicates" for c in copies[:3]]
     if len(copies) > 3:
         causes.append(f"so are {len(copies) - 3:,} more groups")
     if sum(map(len, copies)) < len(rows := np.unique(rows)):
-        causes.append(f"{row_list(rows)} are more points on the margin than it takes to fix w")
+        tied = row_list(rows, noun=problem.noun)
+        causes.append(f"{tied} are more points on the margin than it takes to fix w")
     return joined(causes)

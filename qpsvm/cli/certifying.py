@@ -23,6 +23,7 @@ def check_certifiable(
     from qpsvm.verify.certificate import require_certifiable
 
     files.check_output(path, inputs)
+    files.check_ending(path, "JSON", ".json")
     if model.model != "svc" or model.no_intercept:
         other = "one without an intercept" if model.no_intercept else model.model
         raise InputError(

@@ -48,6 +48,10 @@ def compare(
     from qpsvm.cli.plugins import backend_named
 
     check_outputs([source, data.label], plot, report)
+    if report:
+        from qpsvm.report.page import check_name
+
+        check_name(report)
     dataset, options = model.load(source, data), solver.given()
     check_certifiable(certificate, [source, data.label], model, dataset)
     options["backends"] = [backend_named(name) for name in backends.split(",")]

@@ -59,6 +59,7 @@ def predict(
     inputs = [model, source, label]
     if output != "-":
         files.check_output(output, inputs)
+        files.check_ending(output, "CSV", ".csv")
     fitted = files.load_model(model)
     rows = read_for(fitted, source, label=label, features=features, classes=classes, **asdict(form))
     used = rows.complete

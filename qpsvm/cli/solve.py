@@ -91,7 +91,7 @@ def solve(
     leave_one_out
         Also say which rows are misclassified when left out, and what each does to the margin.
     points
-        Write every point's α, slack, margin, distance and role to this CSV file.
+        Write every point's α, slack, margin and role to this CSV file.
     plot
         Draw the margin into this PNG, SVG or PDF file.
     certificate
@@ -104,6 +104,8 @@ def solve(
     from qpsvm.cli.plugins import backend_named
 
     check_outputs([source, data.label], plot, points)
+    if points:
+        files.check_ending(points, "CSV", ".csv")
     problem: Any
     if general := files.is_qp(source):
         for_data = points or plot or certificate or formulation or leave_one_out

@@ -1,5 +1,8 @@
 """A small problem solved by hand, in exact fractions."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import sympy
 
@@ -27,11 +30,13 @@ from qpsvm.problem.nu import Nu
 from qpsvm.solution import Run, Solution, Status
 from qpsvm.solving import require_solvable, solve
 from qpsvm.text import count, joined
-from qpsvm.text.blocks import Block, Matrices
+from qpsvm.text.blocks import Block, Matrices, rewritten
 from qpsvm.text.convention import USUAL, Notation
+from qpsvm.text.notation import PLAIN
 
 MOST_POINTS, MOST_FEATURES, MOST_DEGREE = 12, 4, 4
 _LONGEST_FRACTION = 30  # characters
+_OF_A_POINT = re.compile("(?<=[αξxy])[₁-₉][₀-₉]*")  # the subscript that numbers it
 
 
 def small(problem: Problem) -> bool:
@@ -71,20 +76,32 @@ def exact(formulation: Formulation) -> Solution | None:
 
 
 def by_hand(
-    solution: Solution, primal: bool, notation: Notation = USUAL, decimals: bool = False
+    solution: Solution,
+    primal: bool,
+    notation: Notation = USUAL,
+    decimals: bool = False,
+    rows: Sequence[int] = (),
 ) -> list[Block]:
-    """The worked solution, to stand below the matrices of the primal's QP or of the dual's."""
+    """The worked solution, to stand below the matrices of the primal's QP or of the dual's.
+
+    With `rows` it stands alone, and the points have those numbers in place of 1, 2, 3, …
+    """
     work = Work(solution, notation, decimals)
+    work.rows = rows or work.rows
     if primal and work.linear:
         work.primal()
     if work.features:
         work.feature_map()
-    work.dual(below_qp=not primal and not work.softness.any() and not work.svm.weight)
+    work.dual(below_qp=not (primal or rows) and not work.softness.any() and not work.svm.weight)
     work.multipliers()
     work.classifier()
     work.conditions()
     work.objectives()
-    return work.board.blocks
+
+    def renumbered(formula: str) -> str:
+        return _OF_A_POINT.sub(lambda i: sub(work.rows[int(i[0].translate(PLAIN)) - 1]), formula)
+
+    return [rewritten(block, renumbered) for block in work.board.blocks]
 
 
 def _as_sympy(values: Array) -> Value:
@@ -116,6 +133,7 @@ class Work:
         self.softness = self.softness / scale
         self.objective = scale * sympy.Rational(self.proof.objective)
         self.b = notation.intercept(sympy.Rational(self.proof.b if self.svm.intercept else 0))
+        self.rows: Sequence[int] = range(1, n + 1)
         self.names = [f"α{sub(i + 1)}" for i in range(n)]
         self.linear = self.kernel.is_linear
         points = self.X[:, 0] if self.d == 1 else self.X
@@ -224,7 +242,9 @@ class Work:
             facts = [self.board.claim(" = ".join([*levels[a], number(a)])) for a in sorted(levels)]
             if rows:
                 many = len(rows) > 1
-                points = f"{'points' if many else 'point'} {joined([str(i + 1) for i in rows])}"
+                points = (
+                    f"{'points' if many else 'point'} {joined([str(self.rows[i]) for i in rows])}"
+                )
                 reasons.append(f"{points} {verbs[many]} {place}, so ${'$ and $'.join(facts)}$")
         source = "A sketch suggests" if self.d <= 2 else "Guess"
         guess = "; and that ".join(reasons) or "every point holds the margin, none at a bound"
@@ -316,7 +336,9 @@ class Work:
             board.claim(f"y{k}f(x{k}) = {number(margin)} {relation} {target}")
             board.claim(f"0 ≤ α{k} ≤ {number(C)}" if C.is_finite else f"0 ≤ α{k}")
             role = str(self.solution.roles[i]).replace("side", "side the margin")
-            rows.append([*(f"${number(v)}$" for v in (i + 1, a, margin, self.slack[i])), role])
+            rows.append(
+                [*(f"${number(v)}$" for v in (self.rows[i], a, margin, self.slack[i])), role]
+            )
         if not any(self.slack):
             rows = [row[:3] + row[4:] for row in rows]
         board.say("Every point meets its KKT condition, so the guess was right:")

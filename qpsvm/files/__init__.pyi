@@ -8,5 +8,6 @@ from .programs import write_qp as write_qp
 from .reading import describe as describe
 from .reading import read as read
 from .writing import atomic as atomic
+from .writing import check_ending as check_ending
 from .writing import check_output as check_output
 from .writing import write_csv as write_csv

@@ -19,7 +19,7 @@ from qpsvm.files.names import Names, find_columns, lines_named, tidy
 from qpsvm.files.parsing import parse
 from qpsvm.files.tables import Table
 from qpsvm.files.writing import PathLike
-from qpsvm.text import count
+from qpsvm.text import count, shortened
 
 Target: TypeAlias = Literal["classes", "number", "none"]
 MISSING_SHARE = 0.05  # of the rows: more than this is no longer a few stray gaps
@@ -191,7 +191,7 @@ def describe(data: Dataset, target: Target = "classes") -> str:
     elif target == "classes":
         sizes = dict(zip(*np.unique(data.y, return_counts=True), strict=True))
         signs = (" = −1", " = +1") if len(sizes) == 2 else ("",) * len(sizes)
-        named = zip(data.classes, signs, strict=True)
-        parts = [f"{tidy(c)[:60]} ({count(sizes[c], 'row')}){sign}" for c, sign in named]
+        named = zip(data.classes, shortened(map(tidy, data.classes), 60), signs, strict=True)
+        parts = [f"{name} ({count(sizes[c], 'row')}){sign}" for c, name, sign in named]
         lines.append(f"Label {data.label_name}: {listed(parts, 10)}.")
     return "\n  ".join([*lines, *data.notes])

@@ -56,7 +56,8 @@ def plot_separators(
 ) -> Axes:
     """Four lines that separate the data, the perceptron's and the SVM's among them.
 
-    The nearest 16 points get noise discs as wide as the margin. Every other line cuts one.
+    A line's margin is a width, as 2/‖w‖ is. The nearest 16 points get noise discs of that diameter,
+    and every other line cuts one.
     """
     plane = two_features(X, y)
     solution, normal = linear_svm(plane.data)
@@ -70,7 +71,7 @@ def plot_separators(
         return w, -((Z @ w)[sign > 0].min() + (Z @ w)[sign < 0].max()) / 2
 
     def margin(w: Array, b: float) -> float:
-        return float((sign * (Z @ w + b)).min() / np.linalg.norm(w))
+        return float(2 * (sign * (Z @ w + b)).min() / np.linalg.norm(w))
 
     sketch = Sketch(ax, len(Z), notation=notation)
     reach = radius * plane.scale  # of a disc, along each axis
@@ -80,7 +81,7 @@ def plot_separators(
 
     def draw_line(name: str, w: Array, b: float, **style: Any) -> None:
         through = plane.place((centre - b * w / (w @ w))[None])[0]
-        result = f'"margin" {number(margin(w, b), 2)}' if margin(w, b) > 0 else '"unfinished"'
+        result = f'"margin" {number(margin(w, b))}' if margin(w, b) > 0 else '"unfinished"'
         label = sketch.say(f'"{name}", {result}')
         sketch.line(plane.along(w, through, box)[[0, -1]], label, name, **style)
 
@@ -88,9 +89,12 @@ def plot_separators(
     draw_line("perceptron", *_perceptron(Z, sign), lw=1.3, color=RED, ls=DASHED)
     # Two more, turned either way until a third of the margin is left.
     for end, dashes in (np.pi, DOTTED), (-np.pi, DASH_DOT):
-        angle = brentq(lambda angle: margin(*turned(angle)) - radius / 3, 0, end, xtol=1e-300)
+        angle = brentq(lambda angle: margin(*turned(angle)) - 2 * radius / 3, 0, end, xtol=1e-300)
         draw_line("another", *turned(angle), color=GREY, ls=dashes)
-    words = f"{solution.problem.describe()}. A line's margin is its distance to the nearest point."
+    words = (
+        f"{solution.problem.describe()}. A line's margin is the width of the empty band around it: "
+        "twice its distance to the nearest point, and 2/‖w‖ for the SVM."
+    )
     if discs:
         near = np.argsort(solution.margins)[:_MOST_DISCS]
         edges = [COLOURS[int(s > 0)] for s in sign[near]]
@@ -99,7 +103,7 @@ def plot_separators(
         noise = EllipseCollection(width, height, 0, units="xy", gid="discs", zorder=0, **place)
         noise.set(lw=0.5 * sketch.pen, edgecolor=edges, facecolor=[(edge, 0.1) for edge in edges])
         sketch.ax.add_collection(noise, autolim=False)
-        words += f" Only the SVM's clears every noise disc of radius {number(radius)}."
+        words += f" Only the SVM's clears every noise disc of diameter {number(2 * radius)}."
     return sketch.finish(plane.names, caption=f"{words} {plane.note}".strip())
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from qpsvm.arrays import EPS
 from qpsvm.errors import InputError
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import DASHED, GREY, MARKERS, colour, plain_ticks, short, tint
+from qpsvm.plots.style import DASHED, GREY, MARKERS, colour, distinct, plain_ticks, tint
 from qpsvm.verify.grade.scoreboard import Scoreboard
 
 _MOST_NAMED = 30  # a longer legend would leave no room for the marks
@@ -24,10 +24,11 @@ def plot_scoreboard(board: Scoreboard, ax: Axes | None = None) -> Axes:
         raise InputError("No solver gave an answer that could be measured.")
     sketch, card = Sketch(ax), board.first
     named = len(measured) - len(silent) <= _MOST_NAMED
+    labels = distinct(measured, sketch.name_width)
     for k, (name, points) in enumerate(measured.items()):
         if not points:
             continue
-        xy, label = np.clip(points, _LEAST, _MOST), short(name, sketch.name_width)
+        xy, label = np.clip(points, _LEAST, _MOST), labels[k]
         middle = np.median(xy, axis=0)
         style: dict[str, Any] = {"ls": "", "marker": MARKERS[k % len(MARKERS)]}
         sketch.line(xy, color=tint(colour(k), 0.55), ms=0.4 * sketch.em, mew=0, **style)

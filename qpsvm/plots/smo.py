@@ -59,8 +59,8 @@ def plot_smo_step(
 
 def animate_smo(
     X: Data,
-    y: Labels,
-    path: str | os.PathLike[str],
+    y: Labels | str | os.PathLike[str] = None,
+    path: str | os.PathLike[str] | None = None,
     *,
     kernel: KernelLike = None,
     C: float = 1.0,
@@ -70,7 +70,14 @@ def animate_smo(
     dpi: float | None = 100,
     notation: NotationLike = None,
 ) -> str:
-    """Write SMO's first steps as a GIF, or as a PDF with a page for each. Returns the caption."""
+    """Write SMO's first steps as a GIF, or as a PDF with a page for each. Returns the caption.
+
+    A Dataset needs no y, so the path may follow it directly.
+    """
+    if isinstance(y, str | os.PathLike):
+        y, path = None, path or y
+    if path is None:
+        raise InputError('An animation needs a file. Pass path="smo.gif".')
     suffix = Path(path).suffix.lower()
     if suffix not in (".gif", ".pdf"):
         raise InputError(f"{path} cannot hold an animation. End it in .gif or .pdf.")

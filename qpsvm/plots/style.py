@@ -1,6 +1,7 @@
 """The one style: colours, shapes, and lettering that leaves users' text as typed."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import FuncFormatter
 
 from qpsvm.arrays import Array
+from qpsvm.text import as_name, shortened
 
 # Okabe and Ito's colours for colour-blind readers. The first two also differ in grey.
 _OKABE_ITO = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777"]
@@ -43,21 +45,24 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
 
 
+def distinct(values: Iterable[object], width: int) -> list[str]:
+    """Labels of one line each, cut to the width as far as they stay distinct."""
+    lines = (" ".join(as_name(value).split()) for value in values)
+    return shortened(("".join(c if c.isprintable() else "�" for c in s) for s in lines), width)
+
+
 def short(value: object, width: int = 28) -> str:
     """A label on one line of bounded length."""
-    text = f"{value:.10g}" if isinstance(value, float) else " ".join(str(value).split())
-    text = "".join(c if c.isprintable() else "�" for c in text)
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+    return distinct([value], width)[0]
 
 
 def class_names(classes: Array, width: int) -> list[str]:
     """Names that fit the width, as long as they stay distinct. A final (remark) goes first."""
-    names = [short(name, 200) for name in classes.tolist()]
+    names = distinct(classes.tolist(), 200)
     if max(map(len, names)) <= width:
         return names
     bare = [re.sub(r"(?<=\S) \([^()]*\)$", "", name) for name in names]
-    tries = ([short(name, width) for name in source] for source in (bare, names))
-    return next((cut for cut in tries if len(set(cut)) == len(names)), names)
+    return shortened(bare if len(set(bare)) == len(names) else names, width)
 
 
 def class_labels(classes: Array, width: int = 200, noun: str = "class") -> list[str]:

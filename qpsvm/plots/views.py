@@ -10,7 +10,7 @@ from qpsvm.datasets import Dataset, listed
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.plots.sketch import Sketch
-from qpsvm.plots.style import short
+from qpsvm.plots.style import distinct
 
 Show = Sequence[int | str] | str | None
 # Past this ratio between the spreads of two features, equal scales would flatten the picture.
@@ -31,7 +31,7 @@ class Plane:
 
     def __init__(self, data: Dataset, columns: list[int]) -> None:
         self.data, self.columns = data, columns
-        self.names = [short(data.feature_name(k), 60) for k in columns]
+        self.names = distinct(map(data.feature_name, columns), 60)
         self.whole = len(columns) == data.X.shape[1]
         # A place on the page is scale · x + mean, for x in the space that was solved.
         self.scale = np.ones(len(columns)) if data.scale is None else data.scale[columns]

@@ -66,6 +66,7 @@ class Problem:
     loosest_tol: ClassVar[float] = np.inf  # a backend is asked for this much, whatever tol is
     # Whether the last intercept is −ρ, the size of the margin. `tol` is then relative to that.
     seeks_margin: ClassVar[bool] = False
+    noun: ClassVar[str] = "row"  # what `rows` counts
 
     @classmethod
     def of(cls, data: Dataset, kernel: Kernel, sign: Array, C: Any, **given: Any) -> Self:

@@ -20,6 +20,8 @@ MOST_PAIRS = 2_000_000
 class Ranking(Contrasts):
     """One constraint a pair. α, the slack and the support set count pairs, not points."""
 
+    noun = "pair"
+
     @property
     def source_rows(self) -> None:
         return None
@@ -97,7 +99,7 @@ def ranking(
         data, kernel = unlabelled(X, kernel)
         pairs = _checked(pairs, len(data.y))
     m, C = len(pairs), positive(C, "C")
-    model = f"ranking, C = {C:g}, with a row for each of {count(m, 'pair')}"
+    model = f"ranking, C = {C:g}, {count(m, 'ordered pair')}"
     no_intercept = np.zeros((m, 0))
     return Ranking.between(
         pairs, data, kernel, 1, prices(C, weights, m), E=no_intercept, model=model, task="ranking"

@@ -1,6 +1,5 @@
 """A solved SVM, with its certificate and the record of the run that found it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,9 @@ from qpsvm.check.tolerances import CERTIFIED, ON_THE_MARGIN
 from qpsvm.model import Model
 from qpsvm.problem import Problem
 from qpsvm.problem.nu import NO_MARGIN, Nu, NuRegression
+from qpsvm.solution.points import Points, points_of
 from qpsvm.solution.run import Run, Status
+from qpsvm.solution.weights import STANDARDISED, weight_parts
 from qpsvm.text import Printable, Table, count, figure, json_ready
 
 if TYPE_CHECKING:
@@ -115,7 +116,9 @@ class Solution(Printable):
         usual = Candidate.of(problem.fixed(last), alpha, answer.offset[:1] / rho, w)
         certificate, run = certify(usual, self.certificate.tol), self.run
         if self.optimal and not certificate.optimal:
-            run = run.inaccurate(None, "it was found for ν, and rounding spoils it as an answer here")
+            run = run.inaccurate(
+                None, "it was found for ν, and rounding spoils it as an answer here"
+            )
         return Solution(usual, certificate, run, proven_convex=self.proven_convex)
 
     @property
@@ -214,30 +217,52 @@ class Solution(Printable):
         """The prediction for each row of Z: a class by its name in y, or a number."""
         return self.problem.predict(self.decision_function(Z) - self.model.threshold)
 
+    @cached_property
+    def by_point(self) -> Points:
+        return points_of(self, self._shortfall)
+
     def columns(self) -> dict[str, Array]:
         """The columns of `points`."""
-        p = self.problem
-        numbers = {"alpha": self.alpha, "slack": self.slack, "margin": self.margins}
-        numbers |= {"distance": self.distances} if p.has_width else {}
-        return {"row": p.numbers(p.rows), "label": p.labels, **numbers, "role": self.roles}
+        return dict(self.by_point.columns)
 
     def points(self) -> "pd.DataFrame":
-        """Per point: α, slack, functional margin, distance and role."""
+        """A line for each point, or each pair of a ranking: α, slack, margin and role."""
         import pandas as pd
 
         return pd.DataFrame(self.columns()).set_index("row")
 
-    def point_table(self, rows: Sequence[int] | Array) -> Table:
-        """Some of `points`, as text."""
-        columns = {name: values[rows].tolist() for name, values in self.columns().items()}
+    def point_table(self, lines: Array, points: Points | None = None) -> Table:
+        """Some lines of `points`, as text. A proven α is a fraction."""
+        points = points or self.by_point
         if self.proof:
-            columns["alpha"] = [self.proof.spell(self.proof.alpha[row], 24) for row in rows]
-        cells = [
-            [figure(v, ".6g") if isinstance(v, float) else str(v)[:32] for v in values]
-            for values in columns.values()
-        ]
-        left = [k for k, name in enumerate(columns) if name in ("label", "role")]
-        return Table([list(columns), *zip(*cells, strict=True)], left)
+            alpha = np.array(self.proof.alpha, object)
+            if self.problem.task == "argmax":
+                alpha = alpha.reshape(len(points.constraints), -1).sum(axis=1)
+            else:
+                alpha = alpha[points.constraints]
+            alpha[lines] = [self.proof.spell(value, 24) for value in alpha[lines]]
+            points = points.with_column("alpha", alpha)
+        return points.table(lines)
+
+    def weight_parts(self, most: int = 12) -> list[str | Table]:
+        """w by feature name, for a linear kernel."""
+        p, data = self.problem, self.problem.data
+        scores = len(data.classes) if p.task == "argmax" else 1
+        if not p.kernel.is_linear or self.w is None or self.w.size != scores * data.X.shape[-1]:
+            return []
+        w, b = self.w.reshape(scores, -1), np.array([self.b])
+        if p.task == "argmax":
+            b = np.r_[0, self.intercepts]
+        elif p.task == "ranking" or (not len(p.c) and data.mean is None):
+            b = b[:0]
+        return weight_parts(data, w, b, most)
+
+    def feature_parts(self) -> list[str | Table]:
+        """The units, and w by name unless `summary` has made it plain."""
+        data = self.problem.data
+        if data.scale is not None:
+            return [STANDARDISED, *self.weight_parts()]
+        return self.weight_parts() if self.w is not None and len(self.w) > 2 else []
 
     def summary(self) -> str:
         """The objective, b, the width and a short w."""
@@ -285,16 +310,21 @@ class Solution(Printable):
             words += f" One side has no free α, so other b and {name} may be optimal too."
         return words
 
+    def support_sentence(self) -> str:
+        """How many support vectors there are. One with any α at C counts as bounded."""
+        support, bounded = len(self.support), len(self.bounded)
+        pairs = " (pairs of rows)" if self.problem.noun == "pair" else ""
+        return (
+            f"{count(support, 'support vector')}{pairs}: {support - bounded:,} free, "
+            f"{bounded:,} at the bound C."
+        )
+
     def support_parts(self, most: int = 12) -> list[str | Table]:
         """How many support vectors there are, and the first of them."""
-        rows = np.flatnonzero(self.alpha > 0)
-        head = (
-            f"{count(len(self.support), 'support vector')}: {len(self.free):,} free, "
-            f"{len(self.bounded):,} at the bound C."
-        )
-        if len(rows) > most:
-            head += f" The first {most} (rows count from 0):"
-        return [head, self.point_table(rows[:most])] if len(rows) else [head]
+        lines, head = np.flatnonzero(self.by_point.columns["alpha"] > 0), self.support_sentence()
+        if len(lines) > most:
+            head += f" The first {most} ({self.problem.noun}s count from 0):"
+        return [head, self.point_table(lines[:most])] if len(lines) else [head]
 
     def parts(self) -> list[str | Table]:
         run = self.run
@@ -308,7 +338,12 @@ class Solution(Printable):
             lines.append(self.proof.sentence())
         if not self.proven_convex:
             lines.append(UNDECIDED)
-        return ["\n".join(lines), *self.certificate.parts(), *self.support_parts()]
+        return [
+            "\n".join(lines),
+            *self.feature_parts(),
+            *self.certificate.parts(),
+            *self.support_parts(),
+        ]
 
     def found(self) -> dict[str, float | None]:
         """The numbers that a ν-SVM finds, and that other models are given."""

@@ -6,6 +6,16 @@ Markdown, LaTeX or HTML. The command imports this package as it starts, so it lo
 
 from qpsvm.text.blocks import Table
 from qpsvm.text.printable import Printable
-from qpsvm.text.words import count, figure, joined, json_ready, row_list
+from qpsvm.text.words import as_name, count, figure, joined, json_ready, row_list, shortened
 
-__all__ = ["Printable", "Table", "count", "figure", "joined", "json_ready", "row_list"]
+__all__ = [
+    "Printable",
+    "Table",
+    "as_name",
+    "count",
+    "figure",
+    "joined",
+    "json_ready",
+    "row_list",
+    "shortened",
+]

@@ -1,8 +1,11 @@
 """Counts, lists and numbers, worded alike in every message and result."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsInt
+
+_NUMBER = re.compile(r"-?[\d.]{1,24}(e[-+]\d+)?")
 
 
 def count(n: SupportsInt, noun: str) -> str:
@@ -10,14 +13,14 @@ def count(n: SupportsInt, noun: str) -> str:
     return f"1 {noun}" if int(n) == 1 else f"{int(n):,} {noun}s"
 
 
-def row_list(rows: Iterable[int], most: int = 8) -> str:
+def row_list(rows: Iterable[int], most: int = 8, noun: str = "row") -> str:
     """'row 3', 'rows 0 and 1', 'rows 0, 1, 2 and 40 more'."""
     names = [str(row) for row in rows]
     if not names:
-        return "no row"
+        return f"no {noun}"
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
-    return f"row {names[0]}" if len(names) == 1 else f"rows {joined(names)}"
+    return f"{noun} {names[0]}" if len(names) == 1 else f"{noun}s {joined(names)}"
 
 
 def joined(words: Sequence[str]) -> str:
@@ -32,6 +35,30 @@ def figure(value: float | None, form: str = ".8g") -> str:
     if value is None or math.isnan(value):
         return "–"
     return format(float(value), form) if value else "0"
+
+
+def as_name(value: object) -> str:
+    """A label as text. A float keeps all its digits, since the last may tell two classes apart."""
+    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def shortened(values: Iterable[object], width: int = 40, among: Iterable[object] = ()) -> list[str]:
+    """The values as names of about this width, with … in the middle of a longer one.
+
+    They are left longer where that is needed to tell them apart, from each other and from `among`.
+    A number is never cut.
+    """
+
+    def cut(name: str) -> str:
+        if len(name) <= width or _NUMBER.fullmatch(name):
+            return name
+        return f"{name[: width // 2]}…{name[1 - width // 2 :]}"
+
+    names = list(map(as_name, values))
+    distinct = {*names, *map(as_name, among)}
+    while len(set(map(cut, distinct))) < len(distinct):
+        width += width // 4 + 1
+    return list(map(cut, names))
 
 
 def json_ready(value: Any) -> Any:

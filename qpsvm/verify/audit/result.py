@@ -17,7 +17,7 @@ from qpsvm.solution import Solution
 from qpsvm.solving.finish import proven_by
 from qpsvm.solving.judging import Reading
 from qpsvm.solving.submission import Submission
-from qpsvm.text import Printable, Table, count, figure, json_ready, row_list
+from qpsvm.text import Printable, Table, count, figure, json_ready, row_list, shortened
 from qpsvm.verify.audit import measures
 from qpsvm.verify.audit.diagnosis import diagnose
 from qpsvm.verify.audit.history import BadStep
@@ -307,9 +307,11 @@ class Audit(Printable):
         lines.append(f"Rows that fail or differ from the reference: {len(rows):,}{cut}.")
         columns = self._columns(np.sort(rows[:_MOST_ROWS]))
         cells = [
-            [figure(v, ".6g") if isinstance(v, float) else str(v)[:_WIDEST] for v in values]
+            [figure(v, ".6g") if isinstance(v, float) else str(v) for v in values]
             for values in columns.values()
         ]
+        if self.problem.task != "regression":
+            cells[1] = shortened(columns["label"], _WIDEST, set(self.problem.labels.tolist()))
         header = [name.replace("alpha", "α").replace("reference", "ref.") for name in columns]
         left = [k for k, name in enumerate(columns) if name in ("label", "support", "fails")]
         return ["\n".join(lines), Table([header, *zip(*cells, strict=True)], left)]

@@ -16,7 +16,7 @@ from qpsvm.errors import NoSolution
 from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
 from qpsvm.solution import Run, Solution, Status
-from qpsvm.text import Printable, Table, count, figure, joined, json_ready, row_list
+from qpsvm.text import Printable, Table, count, figure, joined, json_ready, row_list, shortened
 
 
 class Verdict(StrEnum):
@@ -182,7 +182,8 @@ class Comparison(Printable):
         if notes := self.legend() + self.notes():
             parts.append("\n".join(notes))
         if self.solution and self.optima:
-            parts += [self.summary(), *self.solution.support_parts(), self.optima.sentence()]
+            parts += [self.summary(), *self.solution.feature_parts()]
+            parts += [*self.solution.support_parts(), self.optima.sentence()]
         return [*parts, self.sentence]
 
     def to_dict(self) -> Any:
@@ -216,7 +217,7 @@ class Comparison(Printable):
 
 def _backend_cell(run: Run) -> str:
     ways = [way for way, taken in (("dual", run.via), ("chunks", run.chunks)) if taken]
-    return run.backend[:16] + (f" ({', '.join(ways)})" if ways else "")
+    return run.backend + (f" ({', '.join(ways)})" if ways else "")
 
 
 def _contradict(certified: list[Solution]) -> bool:
@@ -242,7 +243,8 @@ def _likeness(certified: list[Solution], optima: OptimalSet) -> tuple[Verdict, s
     if optima.unique is False:
         return Verdict.EQUIVALENT, f"; their α differ only because {optima.cause}."
     apart = np.unique(np.concatenate([np.setxor1d(first.support, s.support) for s in certified]))
-    where = f" (at {row_list(first.problem.numbers(apart))})" if len(apart) else ""
+    rows = row_list(first.problem.numbers(apart), noun=first.problem.noun)
+    where = f" (at {rows})" if len(apart) else ""
     return Verdict.EQUIVALENT, f"; they differ{where} in ways that tol cannot tell apart."
 
 
@@ -303,16 +305,21 @@ class PairwiseComparison(Printable):
             return f"Verdict: agree. The solvers agree on their own, on all {len(pairs)} pairs."
         return f"{self.pairs[odd[0]].sentence} That is for the classes {listed(odd[0])}."
 
-    def parts(self) -> list[str | Table]:
+    def table(self) -> Table:
+        """A line for each pair of classes."""
         rows = [["class −1", "class +1", "points", "status", "objective", "SVs", "runs", "verdict"]]
+        classes = self.data.classes.tolist()
         for pair, c in self.pairs.items():
             s, optimal = c.solution, sum(run.status is Status.OPTIMAL for run in c.runs)
             found = figure(s.objective if s else None), f"{len(s.support):,}" if s else "–"
-            size, names = f"{len(c.problem.sign):,}", (listed([name])[:18] for name in pair)
+            size, names = f"{len(c.problem.sign):,}", shortened(pair, among=classes)
             rows.append([*names, size, c.status, *found, str(optimal), c.verdict])
+        return Table(rows, left=(0, 1, 3, 7))
+
+    def parts(self) -> list[str | Table]:
         problem = next(iter(self.pairs.values())).problem
         head = f"{problem.describe(self.data)}; {len(self.data.classes)} classes, pair by pair"
-        return [head, Table(rows, left=(0, 1, 3, 7)), self.sentence]
+        return [head, self.table(), self.sentence]
 
     def to_dict(self) -> Any:
         """The keys of a two-class comparison, null where they have no meaning, and `pairs`."""

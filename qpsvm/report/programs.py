@@ -1,0 +1,81 @@
+"""Each formulation's QP, with its entries named after the user's rows and features."""
+
+from dataclasses import dataclass
+
+from qpsvm.formulations import Formulation
+from qpsvm.problem import Problem
+from qpsvm.qp import QP
+from qpsvm.qp.display import Index, constraints, tables
+from qpsvm.solution import Status
+from qpsvm.text import as_name, figure, shortened
+from qpsvm.text.blocks import Block, Formula
+from qpsvm.verify.compare.result import Comparison
+
+WHOLE = (
+    16  # rows or columns of a matrix that is shown in full; the largest primal of 12 points fits
+)
+_MOST_ROWS_TO_FACTOR = 1000  # a larger Gram matrix is not factorised just to be shown
+_PER_CONSTRAINT = "alpha", "alpha_star", "xi", "xi_star", "margin"
+
+
+@dataclass(frozen=True)
+class Program:
+    """One formulation's QP, or why it is not shown."""
+
+    name: str
+    blocks: list[Block]
+
+
+def programs(comparison: Comparison) -> list[Program]:
+    return [Program(form.name, _blocks(form, comparison)) for form in comparison.formulations]
+
+
+def _blocks(formulation: Formulation, comparison: Comparison) -> list[Block]:
+    problem = comparison.problem
+    runs = [run for run in comparison.runs if run.formulation == formulation.name]
+    if all(run.status is Status.DIFFERENT for run in runs):
+        return [f"It states a different problem: {runs[0].note}."]
+    if all(run.blame == "formulation" and run.own_kkt is None for run in runs):
+        return [runs[0].sentence()]
+    if formulation.hard is False and problem.hard:
+        return ["It joins a hard margin by raising C until its slacks vanish."]
+    notes = []
+    if formulation.needs_features and not problem.explicit:
+        solved = any(run.seconds is not None for run in runs)  # then the factor is at hand
+        if comparison.status == "nonconvex":
+            return ["It needs features φ(x), and this kernel has no real ones."]
+        if not solved and problem.X.shape[0] > _MOST_ROWS_TO_FACTOR:
+            return ["It needs a factor of the Gram matrix, which was not built."]
+        notes = ["Its features are the rows of a factor of the centred Gram matrix."]
+    qp = formulation.qp
+    constant = f" {'+' if qp.r > 0 else '−'} {figure(abs(qp.r))}" if qp.r else ""
+    lines = [['"minimise"', f"½xᵀPx + qᵀx{constant}"]]
+    if present := constraints(qp):
+        lines.append(
+            ['"subject to"', ",  ".join(present).replace("lb", '"lb"').replace("ub", '"ub"')]
+        )
+    return [*notes, Formula(lines), *tables(qp, WHOLE, _names(problem, qp))]
+
+
+def _names(problem: Problem, qp: QP) -> Index:
+    """What entry k of a block is called: by its row in the data, its feature or its class."""
+    data, m = problem.data, len(problem.sign)
+    blocks = {**qp.variables, **qp.inequalities, **qp.equalities}
+    joint = problem.task == "argmax"  # with a score for each class
+    classes = shortened(data.classes.tolist(), 16) if joint else [""]
+    d = data.X.shape[1] if problem.kernel.is_linear and problem.columns is None else 0
+    features = [data.feature_name(k) for k in range(d)] if d <= _MOST_ROWS_TO_FACTOR else []
+    features = shortened(features, 20)
+
+    def name(block: str, k: int) -> str:
+        size = blocks[block].stop - blocks[block].start
+        if block in _PER_CONSTRAINT and size in (m, len(data.y)) and k < m:
+            row = as_name(problem.numbers(problem.rows[k]))
+            if joint:
+                return f"{row}, {classes[problem.pairs[k, 1] // len(data.y)]}"
+            return f"{row}*" if problem.task == "regression" and k >= len(data.y) else row
+        if block == "w" and size == len(classes) * len(features):
+            return f"{classes[k // d]}, {features[k % d]}" if joint else features[k]
+        return classes[k + 1] if joint and block in ("b", "balance") else str(k)
+
+    return name
