@@ -17,7 +17,9 @@ from qpsvm.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 # Endings by which another program would take a file for a format of its own.
-_FORMATS = ["csv", "doc", "docx", "gif", "gz", "htm", "html", "jpeg", "jpg", "json", "mat", "md", "npy", "npz", "ods", "odt", "parquet", "pdf", "png", "svg", "tex", "xls", "xlsx", "zip"]
+_FORMATS = re.compile(
+    r"\.(csv|docx?|gif|gz|html?|jpe?g|json|mat|np[yz]|od[st]|pdf|png|svg|tex|xlsx?|zip)"
+)
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -25,7 +27,7 @@ _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def check_ending(path: PathLike, kind: str, *endings: str) -> None:
     """Refuse a name that promises another format than the one that would be written."""
     ending = Path(path).suffix.lower()
-    if ending not in endings and ending[1:] in _FORMATS:
+    if ending not in endings and _FORMATS.fullmatch(ending):
         raise InputError(f"{path} would hold {kind}, whatever its name. End it in {endings[0]}.")
 
 

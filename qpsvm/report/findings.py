@@ -80,8 +80,8 @@ class Findings:
         notes = [note for note in self.result.notes() if note not in self.failures()]
         if self.solution:
             notes.append(
-                "“Own KKT” is the largest residual of the backend's answer as it returned it. Up to "
-                f"{OWN:g} the run counts for its solver. The finish then moved so many rows to or "
+                "“Own KKT” is the largest residual of the backend's answer as it returned it. Up "
+                f"to {OWN:g} the run counts for its solver. The finish then moved so many rows to or "
                 "from a bound, and “KKT” is the residual after that. “(dual)” marks a primal that "
                 "was solved through its dual."
             )
@@ -119,7 +119,7 @@ class Findings:
         if len(nearness) > MOST_ROWS:
             note += (
                 f" Shown are {MOST_ROWS} of {len(nearness):,}: support vectors first, and those "
-                "nearest the margin among equals. `qpsvm solve --points` writes them all."
+                "nearest the margin among equals. The option --points of qpsvm solve writes them all."
             )
         scores = _scores(solution) if noun == "pair" else []
         return [*scores, note, solution.point_table(lines, points)]

@@ -15,7 +15,8 @@ from qpsvm.text.styles import HTML
 
 PAPER = 90  # digits across a printed page
 WIDTHS = range(25, 155, 5)  # the N of the classes `needs-N`
-_PIECE = 22  # characters of a formula that fit on the narrowest phone
+_PIECE = 24  # letters of a formula that fit on the narrowest phone
+_WIDTH = {"Σ": 3.5, " ": 0.5, "+": 1.5, "−": 1.5, "=": 1.5}  # in letters
 _LONGEST_TEXT = 20  # a longer text may wrap in its cell
 _EXPONENT = re.compile(r"-?\d[\d.]*e[-+]\d+")
 # Words in quotes and whole norms, which hold no break; a bracket; a place to break.
@@ -106,8 +107,8 @@ def _for_paper(table: Table) -> Iterator[Table]:
 def pieces(formula: str) -> Sequence[str]:
     """The formula in short parts, cut before operators and after commas, outermost first."""
 
-    def length(text: str) -> int:
-        return sum(c not in SUB + SUP + " " for c in text)
+    def length(text: str) -> float:
+        return sum(_WIDTH.get(c, 0.6 if c in SUB + SUP else 1) for c in text)
 
     if length(formula) <= _PIECE:
         return [formula]

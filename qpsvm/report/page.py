@@ -118,7 +118,10 @@ def picture(shown: Findings | PairwiseComparison) -> Picture | None:
     addresses = []
     for size in "screen", _PHONE:
         stream = io.BytesIO()
-        caption = save(drawn, stream, size=size, format=kind)
+        try:
+            caption = save(drawn, stream, size=size, format=kind)
+        except InputError:  # some results have no picture, and the page stands without one
+            return None
         encoded = base64.b64encode(stream.getvalue()).decode()
         addresses.append(f"data:image/{media};base64,{encoded}")
     return Picture(addresses[0], addresses[1], caption)

@@ -1,5 +1,7 @@
 """Each formulation's QP, with its entries named after the user's rows and features."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from qpsvm.formulations import Formulation
@@ -7,15 +9,13 @@ from qpsvm.problem import Problem
 from qpsvm.qp import QP
 from qpsvm.qp.display import Index, constraints, tables
 from qpsvm.solution import Status
-from qpsvm.text import as_name, figure, shortened
+from qpsvm.text import Table, as_name, figure, shortened
 from qpsvm.text.blocks import Block, Formula
 from qpsvm.verify.compare.result import Comparison
 
-WHOLE = (
-    16  # rows or columns of a matrix that is shown in full; the largest primal of 12 points fits
-)
+WHOLE = 25  # rows or columns shown in full: enough for the primal of 12 points under any kernel
 _MOST_ROWS_TO_FACTOR = 1000  # a larger Gram matrix is not factorised just to be shown
-_PER_CONSTRAINT = "alpha", "alpha_star", "xi", "xi_star", "margin"
+_PER_CONSTRAINT = {"alpha": "α", "alpha_star": "α*", "xi": "ξ", "xi_star": "ξ*", "margin": "margin"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,25 @@ def _blocks(formulation: Formulation, comparison: Comparison) -> list[Block]:
         lines.append(
             ['"subject to"', ",  ".join(present).replace("lb", '"lb"').replace("ub", '"ub"')]
         )
-    return [*notes, Formula(lines), *tables(qp, WHOLE, _names(problem, qp))]
+    return [*notes, Formula(lines), *_joined(tables(qp, WHOLE, _names(problem, qp)))]
+
+
+def _joined(parts: Iterable[Table]) -> list[Table]:
+    """The matrices, and then the vectors as columns, side by side where they share their rows."""
+    matrices, vectors = [], defaultdict(list)
+    for part in parts:
+        head, first, *_ = rows = [[_in_greek(cell) for cell in row] for row in part.rows]
+        if first[0]:
+            matrices.append(Table(rows))
+        else:
+            vectors["", *head[1:]].append([head[0], *first[1:]])
+    return matrices + [Table(list(zip(k, *v, strict=True))) for k, v in vectors.items()]
+
+
+def _in_greek(label: str) -> str:
+    """Short labels let more columns fit on a line."""
+    block, bracket, index = label.partition("[")
+    return _PER_CONSTRAINT.get(block, block) + bracket + index
 
 
 def _names(problem: Problem, qp: QP) -> Index:

@@ -55,8 +55,8 @@ def left_out_parts(found: LeaveOneOut | None) -> list[str]:
     text += f": {row_list(numbers(errors), 20)}." if len(errors) else "."
     if len(found.open):
         text += (
-            f" It is open for {row_list(numbers(found.open))}: the refit's boundary can pass through "
-            "such a row. Where a whole interval of b is optimal, the count takes its midpoint."
+            f" It is open for {row_list(numbers(found.open))}: the refit's boundary can pass "
+            "through such a row. Where an interval of b is optimal, the count takes its midpoint."
         )
     return [text]
 
@@ -74,7 +74,7 @@ def path_parts(solution: Solution, exact: bool) -> list[str | Table]:
     bends = path.breakpoints
     if path.limit < C:
         return [
-            f"The path in C was followed only up to {path.limit:.6g}. `qpsvm path` goes further."
+            f"The path in C was followed only up to {path.limit:.6g}. qpsvm path goes further."
         ]
     at = int(np.searchsorted(bends, C))
     low = figure(bends[at - 1] if at else 0, ".6g")

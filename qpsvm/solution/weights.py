@@ -7,8 +7,8 @@ from qpsvm.datasets import Dataset
 from qpsvm.text import Table, count, figure, shortened
 
 STANDARDISED = (
-    "The features were standardised, so w, b, the width and distances are in terms of standard "
-    "deviations from the mean."
+    "The features were standardised to mean 0 and standard deviation 1. The numbers above, and all "
+    "distances, are in those units."
 )
 _NOISE = 1e-12  # of the largest weight; anything smaller is rounding
 
@@ -22,9 +22,9 @@ def weight_parts(data: Dataset, w: Array, b: Array, most: int) -> list[str | Tab
     """
     size = abs(w).max(axis=0)
     w = np.where(abs(w) > _NOISE * size.max(), w, 0.0)
-    note, shown = "w by feature.", np.arange(len(size))
+    note, shown = "The weights w by feature.", np.arange(len(size))
     if len(size) > most:
-        note = f"w by feature: the {most} largest weights of {count(len(size), 'feature')}."
+        note = f"The {most} largest weights in w, of {count(len(size), 'feature')}."
         shown = np.argsort(-size, kind="stable")[:most]
     names = shortened([data.feature_name(k) for k in shown]) + ["(intercept b)"] * bool(len(b))
     scores = ["w"] if len(w) == 1 else [f"w of {name}" for name in shortened(data.classes.tolist())]
@@ -40,6 +40,13 @@ def weight_parts(data: Dataset, w: Array, b: Array, most: int) -> list[str | Tab
         return [note, table(["feature", *scores], w, b)]
     original = w / data.scale
     at_zero = b - original @ data.mean if len(b) else b
-    headings = [f"{score}, {units}" for units in ("standardised", "original") for score in scores]
-    note += " Either set of weights gives the same f, on standardised features or on the original."
-    return [note, table(["feature", *headings], np.r_[w, original], np.r_[b, at_zero])]
+    if len(w) == 1:
+        note += " Both columns give the same f: on standardised features, and on the original ones."
+        headings = ["feature", "w, standardised", "w, original units"]
+        return [note, table(headings, np.r_[w, original], np.r_[b, at_zero])]
+    return [
+        f"{note} On the standardised features:",
+        table(["feature", *scores], w, b),
+        "The same scores, on the features in their original units:",
+        table(["feature", *scores], original, at_zero),
+    ]
