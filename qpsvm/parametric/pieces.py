@@ -12,14 +12,20 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Array
-from qpsvm.check.tolerances import DRIFT_ROUNDINGS, PATH_DRIFT, PATH_ROUNDING, PIVOT_NOISE
+from qpsvm.check.tolerances import (
+    ALPHA_DRIFT,
+    DRIFT_ROUNDINGS,
+    PATH_DRIFT,
+    PATH_ROUNDING,
+    PIVOT_NOISE,
+)
 from qpsvm.parametric.tableau import FloatDual
 from qpsvm.parametric.walk import Lost, Walk
 
 _LONGEST_STRIDE = 96  # pivots between two factorisations
 _MOST_TABULATED = 300  # rows, up to which all columns at once cost less than those that are needed
 
-# A walk between two pivots: the t at which it ends, the values, which rows are free, and α of the rest.
+# A walk between two pivots: its last t, the values, which rows are free, and α of the rest.
 Step = tuple[Any, Array, Array, Array]
 
 
@@ -161,7 +167,8 @@ def _strides(walk: Walk, unit: Any = None) -> Iterator[tuple[Walk, list[Step]]]:
 def _stride(walk: Walk, length: int) -> list[Step]:
     """Take up to so many pivots. Only a fresh walk decides a doubtful one, or that it has ended."""
     steps: list[Step] = []
-    for taken in range(length):
+    tableau, taken = walk.tableau, 0
+    while max(taken, walk.pivots) < length:
         row, t, doubtful = walk.blocking() or (None, 0 * walk.t, True)
         if taken and doubtful:
             break
@@ -170,18 +177,22 @@ def _stride(walk: Walk, length: int) -> list[Step]:
         if row is None:
             break
         walk.pivot(row, t)
+        if taken and walk.tableau is not tableau and walk.dual.eps:
+            raise Lost  # it has been refreshed, which would hide its drift
+        taken += 1
     return steps
 
 
 def _check(walk: Walk, unit: Any, may_drift: bool) -> None:
-    """Refresh the walk. Raise Lost if its margins had drifted, or if it is not at an optimum."""
+    """Refresh the walk. Raise Lost if it had drifted, or if it is not at an optimum."""
     before, largest = walk.now, abs(walk.alpha).max()
     walk.refresh()
     now, held, rounding = walk.now, ~walk.free, DRIFT_ROUNDINGS * walk.rounding.max()
-    # A row far from the margin may be less accurate, since it is far from mattering.
-    drift = (abs(now - before) - PATH_ROUNDING * abs(before))[held].max(initial=0)
     violation = abs(np.clip(now, walk.low, walk.high) - now)
     if (violation > PATH_ROUNDING * np.where(held, 10 * unit, largest) + rounding * held).any():
         raise Lost
-    if drift > PATH_DRIFT * unit + rounding and not may_drift:
+    # A row far from the margin may be less accurate, since it is far from mattering.
+    allowed = PATH_DRIFT * unit + rounding + PATH_ROUNDING * abs(before)
+    drifted = abs(now - before) > np.where(held, allowed, ALPHA_DRIFT * largest)
+    if drifted.any() and not may_drift:
         raise Lost

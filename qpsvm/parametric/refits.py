@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import EPS, Array
+from qpsvm.arrays import EPS, Array, numbered
 from qpsvm.check.copies import finite_caps
 from qpsvm.check.proofs import ExactProblem
 from qpsvm.check.proving import prove
@@ -32,7 +32,7 @@ _CLEARLY_WRONG = -1e-3  # the margin at which a walk that seeks only its sign ma
 
 @dataclass(frozen=True)
 class Outcome:
-    """The least and the largest margin of a left-out row, over the optimal b; and 2/‖w‖ without it."""
+    """The range of a left-out row's margin over the optimal b, and 2/‖w‖ without that row."""
 
     low: float
     high: float
@@ -68,6 +68,10 @@ class Refits:
         self.caps = np.minimum(self.problem.C, finite_caps(self.problem.with_C(np.inf), self.alpha))
         self.margins = self.dual.times(self.alpha) + self.dual.E @ solution.answer.offset
         self.b_is_pinned = self._pins_b(self.alpha)
+        # Leaving out either of two copies is the same. The one with the least α stands for all.
+        points, order = self.problem.kernel.point_numbers(self.problem.X), self.alpha.argsort()
+        copies = numbered(zip(points, self.problem.sign, self.problem.C, strict=True))
+        self._stand_in = order[np.unique(copies[order], return_index=True)[1]][copies]
         self._outcomes: dict[int, Outcome] = {}
 
     @cached_property
@@ -80,21 +84,22 @@ class Refits:
 
     def signs(self, rows: Array) -> tuple[Array, Array]:
         """For each row left out: the sign of its margin, and whether that is left open."""
+        rows, back = np.unique(self._stand_in[rows], return_inverse=True)
         # Leaving a row out never raises its margin. With α = 0 it changes at most the range of b.
         signs, is_open = np.zeros(len(rows), int), np.zeros(len(rows), bool)
         signs[self.margins[rows] < -self._error(self.alpha)[rows]] = -1
         signs[(self.alpha[rows] == 0) & self.b_is_pinned] = 1
-        for part in batches(np.flatnonzero(signs == 0), self.dual.n):
+        for part in batches(np.flatnonzero((signs == 0) & self.b_is_pinned), self.dual.n):
             signs[part] = self._by_bounds(rows[part])
         left = np.flatnonzero(signs == 0)
         for at, outcome in zip(left, self.outcomes(rows[left], _CLEARLY_WRONG), strict=True):
             signs[at], is_open[at] = outcome.sign, outcome.open
-        return signs, is_open
+        return signs[back], is_open[back]
 
     def outcomes(self, rows: Array, floor: float = -np.inf) -> list[Outcome]:
         """Each row's outcome. Once a margin is below `floor`, only that much is found out."""
-        found = dict(self._outcomes)
-        new = np.array([row for row in rows.tolist() if row not in found], int)
+        found, rows = dict(self._outcomes), self._stand_in[rows]
+        new = np.setdiff1d(rows, np.array(list(found), int))
         if self.b_is_pinned:
             width, errors = self.solution.margin_width, self._error(self.alpha)
             for row in new[self.alpha[new] == 0].tolist():
@@ -103,7 +108,7 @@ class Refits:
             new = new[self.alpha[new] > 0]
         if len(new) > 10:  # the rows nearest to the margin are the likeliest pivots
             nearest = np.argsort(abs(self.margins - 1))
-            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 4 * len(new)])
+            self.start.tableau.keep(nearest[: len(self.start.tableau.free) + 2 * len(new)])
         for part in batches(new, self.dual.n):
             alphas, offsets = map(np.array, zip(*(self._walk(r, floor) for r in part), strict=True))
             margins = self._margins(alphas, offsets)
@@ -147,7 +152,8 @@ class Refits:
     def _error(self, alpha: Array) -> Array:
         """How far from each margin the optimum's could be. A far row magnifies an error in w."""
         lengths = self.dual.lengths
-        return CLOSE_CALL * lengths / lengths.min() + PIVOT_DOUBT * self._rounding(alpha)
+        ratios: Array = lengths / lengths.min()
+        return CLOSE_CALL * ratios + PIVOT_DOUBT * self._rounding(alpha)
 
     def _margins(self, alphas: Array, offsets: Array) -> Array:
         """The margins of several models, from the data."""
@@ -224,7 +230,7 @@ class Refits:
         return alpha, walk.now[self.dual.n :]
 
     def _checked(self, row: int, alpha: Array, margins: Array) -> Outcome | None:
-        """The outcome, if α meets the KKT conditions on the other rows and the call is not close."""
+        """The outcome, if α meets the KKT conditions on the other rows. None if it is close."""
         gradient, sign, margin = margins - 1, self.problem.sign, float(margins[row])
         can_rise, can_fall = alpha < self.caps, alpha > 0
         can_rise[row] = can_fall[row] = False
@@ -247,11 +253,12 @@ class Refits:
 
     def _width(self, alpha: Array, margins: Array) -> float:
         """2/‖w‖, infinite when w is zero to within rounding."""
+        terms = alpha + self.alpha
         if (F := self.dual.Q.factor) is None:
-            squared, noise = alpha @ margins, alpha @ self._rounding(alpha)
+            squared, noise = alpha @ margins, terms @ self._rounding(terms)
         else:
             squared = np.sum((F.T @ alpha) ** 2)
-            noise = (DRIFT_ROUNDINGS * PIVOT_NOISE * EPS * alpha @ self.dual.lengths) ** 2
+            noise = (DRIFT_ROUNDINGS * PIVOT_NOISE * EPS * terms @ self.dual.lengths) ** 2
         return float(2 / squared**0.5) if squared > noise else np.inf
 
     def _by_refit(self, row: int, guess: Array) -> Outcome:
@@ -272,6 +279,7 @@ class Refits:
     def _outcome_of(self, row: int, refit: Solution) -> Outcome:
         p, proof = self.problem, refit.proof
         ends: Any
+        margin: Any
         if proof and proof.arithmetic == "rational":
             alpha = np.insert(from_fractions(proof.alpha), row, 0)
             margin, ends, error = fraction(self._exact.scores(alpha)[row]), proof.b_interval, 0.0

@@ -31,7 +31,7 @@ class FloatDual:
         self.Q, self.n, self._qp = problem.Q, len(problem.sign), problem.dual
         self.E = self.read(problem.E)
         self._stored = np.asarray(self.Q) if self.n <= _MOST_STORED_ROWS else None
-        if self._stored is not None and self.Q.factor is None:
+        if self._stored is not None and not isinstance(self.Q.factor, np.ndarray):
             self._qp = QP(self._stored, -1, A=self.E.T)
         # ‖φ(xᵢ)‖, to which rounding is relative. A row at the origin takes on that of the others.
         lengths = np.sqrt(abs(self.Q.diagonal()))
@@ -53,7 +53,7 @@ class FloatDual:
 
     def times(self, alpha: Array) -> Array:
         """Qα, for one α or for each row of several."""
-        used = np.atleast_2d(alpha).any(axis=0).nonzero()[0]
+        used = np.flatnonzero(np.atleast_2d(alpha).any(axis=0))
         if self._stored is not None:
             return np.asarray(alpha[..., used] @ self._stored[used] + self.number(0))
         if (F := self.Q.factor) is not None:
