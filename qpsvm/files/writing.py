@@ -17,9 +17,7 @@ from qpsvm.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 # Endings by which another program would take a file for a format of its own.
-_FORMATS = re.compile(
-    r"\.(csv|docx?|gif|gz|html?|jpe?g|json|mat|np[yz]|od[st]|pdf|png|svg|tex|xlsx?|zip)"
-)
+_FORMATS = re.compile(r"\.(csv|docx?|gif|gz|html?|jpe?g|json|od[st]|pdf|png|svg|tex|xlsx?|zip)")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 

@@ -13,7 +13,7 @@ from qpsvm.errors import InputError, NotSeparable
 from qpsvm.formulations import KernelDual
 from qpsvm.formulations.nu import NuDual
 from qpsvm.plots.hulls import draw_hulls
-from qpsvm.plots.labels import clearest
+from qpsvm.plots.labels import clearest, label_points
 from qpsvm.plots.margin import Margin
 from qpsvm.plots.pictures import caption, plot_margin
 from qpsvm.plots.shapes import spaced
@@ -158,19 +158,28 @@ def plot_geometry(
             taken = np.r_[taken, *(spaced(best, 9) + k * along for k in (-2, 0, 2))]
         return best
 
+    # What the label of the width must stay clear of: first the points, and their rings.
+    ringed = layout.xy[solution.support[:_MOST_DISCS]]
+    marks = [layout.xy, *(ringed + k * step for k in (-0.7, 0.7) for step in (along, up))]
     for level, value in (1, "+1"), (-1, "−1"), (0, "0"):
         text = sketch.say(f"w·x {sketch.notation.plus} b = {value}")
         aside = (level * half + (0.8 if level > 0 else -0.8)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:
             sketch.text(place.mean(axis=0), text, **turn)
+            marks += [spaced(place, 25) + k * up for k in (-0.3, 0.3)]
     if (across := claim(-half * up, (half + 3) * up)) is not None:
         sketch.arrow([across[0], across[1] - 3 * up], "width")
-        sketch.text(across[1] - 0.9 * up, sketch.say("2/‖w‖"), size=sketch.em)
+        marks.append(spaced(np.array([across[0], across[1] - 3 * up]), 25))
     if (arrow := claim(0 * up, max(2.5, 0.65 * half) * up)) is not None:
         sketch.arrow(arrow, "w", "-|>")
         sketch.text(arrow.mean(axis=0) + along, sketch.notation.w, size=sketch.em, weight="bold")
+        marks += [spaced(arrow, 9) + k * along for k in (0, 1)]
     words = f"{caption(solution)} The arrow gives the direction of w."
-    return sketch.finish(layout.names, caption=words)
+    ax = sketch.finish(layout.names, caption=words)
+    if across is not None:
+        xy = np.vstack([across[0] + 1.5 * half * up, *marks])
+        label_points(sketch, xy, [(0, sketch.say("2/‖w‖"))])
+    return ax
 
 
 def plot_hulls(

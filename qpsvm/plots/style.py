@@ -62,7 +62,8 @@ def class_names(classes: Array, width: int) -> list[str]:
     if max(map(len, names)) <= width:
         return names
     bare = [re.sub(r"(?<=\S) \([^()]*\)$", "", name) for name in names]
-    return shortened(bare if len(set(bare)) == len(names) else names, width)
+    tries = ([short(name, width) for name in source] for source in (bare, names))
+    return next((cut for cut in tries if len(set(cut)) == len(names)), names)
 
 
 def class_labels(classes: Array, width: int = 200, noun: str = "class") -> list[str]:

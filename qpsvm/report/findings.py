@@ -81,9 +81,9 @@ class Findings:
         if self.solution:
             notes.append(
                 "“Own KKT” is the largest residual of the backend's answer as it returned it. Up "
-                f"to {OWN:g} the run counts for its solver. The finish then moved so many rows to or "
-                "from a bound, and “KKT” is the residual after that. “(dual)” marks a primal that "
-                "was solved through its dual."
+                f"to {OWN:g} the run counts for its solver. The finish then moved so many rows to "
+                "or from a bound, and “KKT” is the residual after that. “(dual)” marks a primal "
+                "that was solved through its dual."
             )
         return notes + self.result.legend()
 
@@ -119,14 +119,14 @@ class Findings:
         if len(nearness) > MOST_ROWS:
             note += (
                 f" Shown are {MOST_ROWS} of {len(nearness):,}: support vectors first, and those "
-                "nearest the margin among equals. The option --points of qpsvm solve writes them all."
+                "nearest the margin among equals. qpsvm solve --points writes them all."
             )
         scores = _scores(solution) if noun == "pair" else []
         return [*scores, note, solution.point_table(lines, points)]
 
     @cached_property
     def _left_out(self) -> LeaveOneOut | None:
-        return self.solution and stability.left_out(self.solution)
+        return stability.left_out(self.solution) if self.solution else None
 
     @cached_property
     def stability(self) -> Parts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from qpsvm.formulations import Formulation
 from qpsvm.problem import Problem
+from qpsvm.problem.weston_watkins import WestonWatkins
 from qpsvm.qp import QP
 from qpsvm.qp.display import Index, constraints, tables
 from qpsvm.solution import Status
@@ -79,7 +80,7 @@ def _names(problem: Problem, qp: QP) -> Index:
     """What entry k of a block is called: by its row in the data, its feature or its class."""
     data, m = problem.data, len(problem.sign)
     blocks = {**qp.variables, **qp.inequalities, **qp.equalities}
-    joint = problem.task == "argmax"  # with a score for each class
+    joint = isinstance(problem, WestonWatkins)  # with a score for each class
     classes = shortened(data.classes.tolist(), 16) if joint else [""]
     d = data.X.shape[1] if problem.kernel.is_linear and problem.columns is None else 0
     features = [data.feature_name(k) for k in range(d)] if d <= _MOST_ROWS_TO_FACTOR else []
@@ -89,7 +90,7 @@ def _names(problem: Problem, qp: QP) -> Index:
         size = blocks[block].stop - blocks[block].start
         if block in _PER_CONSTRAINT and size in (m, len(data.y)) and k < m:
             row = as_name(problem.numbers(problem.rows[k]))
-            if joint:
+            if isinstance(problem, WestonWatkins):
                 return f"{row}, {classes[problem.pairs[k, 1] // len(data.y)]}"
             return f"{row}*" if problem.task == "regression" and k >= len(data.y) else row
         if block == "w" and size == len(classes) * len(features):

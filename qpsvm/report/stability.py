@@ -73,9 +73,7 @@ def path_parts(solution: Solution, exact: bool) -> list[str | Table]:
         return [str(error)]
     bends = path.breakpoints
     if path.limit < C:
-        return [
-            f"The path in C was followed only up to {path.limit:.6g}. qpsvm path goes further."
-        ]
+        return [f"The path in C was followed only up to {path.limit:.6g}. qpsvm path goes further."]
     at = int(np.searchsorted(bends, C))
     low = figure(bends[at - 1] if at else 0, ".6g")
     if np.isinf(C):
@@ -92,4 +90,8 @@ def path_parts(solution: Solution, exact: bool) -> list[str | Table]:
     near = replace(path, events=path.events[max(at - _NEAR, 0) : at + _NEAR])
     if not near.events:
         return [text]
-    return [f"{text} The nearest breakpoints, with what changes as C rises:", near.parts()[-1]]
+    table = near.parts()[-1]
+    assert isinstance(table, Table)
+    head, *lines = table.rows
+    table = replace(table, rows=[[*head[:-1], "as C rises"], *lines])
+    return [f"{text} The nearest breakpoints:", table]

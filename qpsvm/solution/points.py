@@ -10,6 +10,10 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Array
+from qpsvm.problem.nu import NuRegression
+from qpsvm.problem.ranking import Ranking
+from qpsvm.problem.regression import Regression
+from qpsvm.problem.weston_watkins import WestonWatkins
 from qpsvm.text import Table, figure, shortened
 
 
@@ -58,13 +62,13 @@ def points_of(solution: Any, shortfall: Array) -> Points:
         )
     words = ("role",) if p.task == "regression" else ("label", "role")
     plain = Points(columns, {name: name for name in columns}, legend, np.arange(len(p.sign)), words)
-    if solution.epsilon is not None:
+    if isinstance(p, Regression | NuRegression):
         return _tube(solution, shortfall)
     if p.task == "one-class":
         return _one_class(plain, shortfall)
-    if p.task == "ranking" and hasattr(p, "pairs"):
+    if isinstance(p, Ranking):
         return _ranking(plain, solution)
-    if p.task == "argmax":
+    if isinstance(p, WestonWatkins):
         return _rivals(plain, solution)
     return plain
 

@@ -236,7 +236,7 @@ class Solution(Printable):
         points = points or self.by_point
         if self.proof:
             alpha = np.array(self.proof.alpha, object)
-            if self.problem.task == "argmax":
+            if "rival" in points.columns:  # a line sums the α of its constraints
                 alpha = alpha.reshape(len(points.constraints), -1).sum(axis=1)
             else:
                 alpha = alpha[points.constraints]

@@ -26,7 +26,9 @@ def weight_parts(data: Dataset, w: Array, b: Array, most: int) -> list[str | Tab
     if len(size) > most:
         note = f"The {most} largest weights in w, of {count(len(size), 'feature')}."
         shown = np.argsort(-size, kind="stable")[:most]
-    names = shortened([data.feature_name(k) for k in shown]) + ["(intercept b)"] * bool(len(b))
+    names = shortened([data.feature_name(k) for k in shown.tolist()]) + ["(intercept b)"] * bool(
+        len(b)
+    )
     scores = ["w"] if len(w) == 1 else [f"w of {name}" for name in shortened(data.classes.tolist())]
 
     def table(headings: list[str], weights: Array, intercepts: Array) -> Table:

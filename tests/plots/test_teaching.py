@@ -1,14 +1,18 @@
 import runpy
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.path import Path as Outline
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
 from PIL import Image
 from sklearn.svm import SVC
 
 import qpsvm
 from qpsvm import RBF, InputError, plots
-from qpsvm.datasets import load
+from qpsvm.datasets import Dataset, load
 
 # The hulls are closest at (0, 0) and (2, 0), so the widest margin is about x₁ = 1.
 X = np.array([[0, 1], [0, -1], [-1, 0], [2, 0], [3, 2], [4, -1.0]])
@@ -29,6 +33,31 @@ def test_every_line_separates_and_only_the_widest_clears_the_discs(ax):
     assert margins.keys() == {"perceptron", "another"}
     assert all(0 < margin < 0.999 for margin in margins.values())
     assert ax.collections[0].get_widths() == pytest.approx(2)
+    # A margin is the whole width, here as in every other figure.
+    assert "SVM, margin 2" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(("seed", "size"), [(None, "screen"), (4, "slide"), (6, "column")])
+def test_no_label_of_the_geometry_lies_on_another(seed, size):
+    data = load("blobs")
+    if seed:
+        rng, sign = np.random.default_rng(seed), np.arange(20) % 2 * 2 - 1
+        angle, noise = rng.uniform(0, 6.3), 0.6 * rng.normal(size=(20, 2))
+        centre = rng.uniform(1.4, 3) * np.array([np.cos(angle), np.sin(angle)])
+        data = Dataset(noise + np.outer(sign, centre), sign)
+    figure, ax = plots.new_figure(size)
+    plots.plot_geometry(data, ax=ax, C=100)
+    figure.draw_without_rendering()
+
+    def outline(text):
+        turn = Affine2D().rotate_deg_around(*ax.transData.transform(text.xy), text.get_rotation())
+        text.set_rotation(0)
+        corners = Text.get_window_extent(text).padded(-1).corners()
+        return Outline(turn.transform(corners[[0, 1, 3, 2, 0]]))
+
+    outlines = [outline(text) for text in ax.texts if text.get_text()]
+    assert len(outlines) == 5
+    assert not any(a.intersects_path(b) for a, b in combinations(outlines, 2))
 
 
 def test_geometry(ax, drawn, assert_legible):
@@ -113,12 +142,13 @@ def test_an_smo_step_is_clipped_to_the_box(ax, drawn, C, after):
 
 
 def test_animation(tmp_path):
-    assert "The first 2 steps" in plots.animate_smo(
-        FEW, None, tmp_path / "smo.gif", steps=2, dpi=40
-    )
+    assert "The first 2 steps" in plots.animate_smo(FEW, path=tmp_path / "smo.gif", steps=2, dpi=40)
     with Image.open(tmp_path / "smo.gif") as film:
         assert film.n_frames == 2
     assert "All 1 step" in plots.animate_smo([[0], [2]], [0, 1], tmp_path / "smo.pdf")
+    assert "first 1 step" in plots.animate_smo(FEW, tmp_path / "one.gif", steps=1, dpi=40)
+    with pytest.raises(InputError, match="needs a file"):
+        plots.animate_smo(FEW)
     assert b"/Type3" not in (tmp_path / "smo.pdf").read_bytes()
 
 

@@ -1,1 +1,1 @@
-from tests.browser import chromium, visit  # noqa: F401
+from tests.browser import chromium, firefox, visit  # noqa: F401
