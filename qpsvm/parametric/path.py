@@ -20,6 +20,7 @@ from qpsvm.datasets import Data, Labels
 from qpsvm.errors import InputError, TooLarge
 from qpsvm.formulations import KernelDual
 from qpsvm.kernels import KernelLike
+from qpsvm.kernels.threads import one_blas_thread
 from qpsvm.parametric.classifier import certified, require_classifier
 from qpsvm.parametric.pieces import Piece, pieces
 from qpsvm.parametric.tableau import FloatDual, RationalDual
@@ -204,6 +205,7 @@ def path(
     return follow(problem, max_C, max_breakpoints, exact)
 
 
+@one_blas_thread()  # its products are small, and threads would only wait for each other
 def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | None) -> Path:
     """The path of a problem that is stated at C = 1."""
     require_classifier(problem, "The path")
@@ -222,18 +224,22 @@ def follow(problem: Problem, max_C: float, max_breakpoints: int, exact: bool | N
     dual = RationalDual(distinct) if exact else FloatDual(distinct)
     weights = dual.read(problem.C)
 
+    rows: list[list[int]] = [[] for _ in first]
+    for row, k in enumerate(group.tolist()):
+        rows[k].append(row)
+
     kept: list[Piece] = []
     events: list[Event] = []
     before = np.zeros(0)
     try:
         for piece, sides, bends in pieces(dual, _summed(weights, group)):
-            if kept and (bends or (sides != before).any()):
+            moved = (sides != before).nonzero()[0] if kept else ()
+            if len(moved) or bends:
                 if len(events) == max_breakpoints:
                     ending, limit = "max_breakpoints", float(piece.start)
                     break
-                rows = (sides != before)[group].nonzero()[0].tolist()
-                moves = {row: (SIDES[before[group[row]]], SIDES[sides[group[row]]]) for row in rows}
-                events.append(Event(piece.start, moves))
+                moves = {row: (SIDES[before[k]], SIDES[sides[k]]) for k in moved for row in rows[k]}
+                events.append(Event(piece.start, dict(sorted(moves.items()))))
                 if len(events) % 100 == 0:
                     log.info("Breakpoint %d, at C = %.3g", len(events), piece.start)
             kept.append(piece)
