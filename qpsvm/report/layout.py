@@ -82,7 +82,7 @@ def _widths(table: Table) -> list[float]:
     widths = []
     for k, (name, *cells) in enumerate(zip(*table.rows, strict=True)):
         longest = max((len(_plain(cell)) for cell in cells), default=0)
-        word = min(max(map(len, _plain(name).split() or [""])), _LONGEST_TEXT)
+        word = 1.1 * max(map(len, _plain(name).split() or [""]))  # in bold
         widths.append(
             1.5 + max(word, min(longest, _LONGEST_TEXT) * 0.9 if k in table.left else longest)
         )

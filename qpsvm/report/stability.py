@@ -86,7 +86,7 @@ def path_parts(solution: Solution, exact: bool) -> list[str | Table]:
     elif path.ending == "hard margin":
         text = f"For every C from {low} on, the solution is this one: the hard margin."
     else:
-        text = f"For every C above {low}, w and b are the same as here."
+        text = f"The path shows no change of w or b above C = {low}."
     near = replace(path, events=path.events[max(at - _NEAR, 0) : at + _NEAR])
     if not near.events:
         return [text]
