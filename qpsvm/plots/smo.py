@@ -134,9 +134,11 @@ def _draw(iterates: Iterates, k: int, ax: Panels, notation: NotationLike) -> lis
     upper = step.i if xy[step.i, 1] > xy[step.j, 1] else step.j
     gap = 1.3 * left.dot + 0.8 * left.em
     for row in pair:
-        left.text(xy[row], str(row), (0, gap if row == upper else -gap), halo=True, color=RED)
+        name = str(problem.numbers(row))
+        left.text(xy[row], name, (0, gap if row == upper else -gap), halo=True, color=RED)
     dual = -step.objective * left.notation.scale(problem.C[0], len(problem.C))
-    title = left.say(f'"Step" {k}: "rows" {step.i} "and" {step.j}\n')
+    i, j = problem.numbers(pair)
+    title = left.say(f'"Step" {k}: "rows" {i} "and" {j}\n')
     title += left.say(f'"dual" {number(dual, 6)}, "violation" {number(step.violation, 2)}')
     words = f"{problem.describe()}. Step {k} of SMO. {_NOTE}"
     left.finish(layout.names, title, legend=False, caption=words)
@@ -181,7 +183,7 @@ def _segment(sketch: Sketch, problem: Problem, step: Step, before: Array) -> Non
         axis.set_ticks(
             ticks, [sketch.notation.cap if tick == C else number(scale * tick, 2) for tick in ticks]
         )
-    names = [sketch.say(f'α "of row" {row}') for row in pair]
+    names = [sketch.say(f'α "of row" {row}') for row in problem.numbers(pair)]
     sketch.finish(
         names, sketch.notation.word("Clipped to the box" if step.clipped else "Not clipped")
     )

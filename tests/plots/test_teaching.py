@@ -141,6 +141,12 @@ def test_an_smo_step_is_clipped_to_the_box(ax, drawn, C, after):
     assert right.get_title().startswith("Clipped") == (C < 0.5)
 
 
+def test_an_smo_step_names_the_rows_of_the_users_data(ax):
+    left, right = plots.plot_smo_step(Dataset(X, y).rows(np.array([1, 4])), ax=ax)
+    assert sorted(text.get_text() for text in left.texts) == ["1", "4"]
+    assert {right.get_xlabel(), right.get_ylabel()} == {"α of row 1", "α of row 4"}
+
+
 def test_animation(tmp_path):
     assert "The first 2 steps" in plots.animate_smo(FEW, path=tmp_path / "smo.gif", steps=2, dpi=40)
     with Image.open(tmp_path / "smo.gif") as film:
