@@ -13,7 +13,7 @@ from qpsvm.errors import InputError, NotSeparable
 from qpsvm.formulations import KernelDual
 from qpsvm.formulations.nu import NuDual
 from qpsvm.plots.hulls import draw_hulls
-from qpsvm.plots.labels import clearest
+from qpsvm.plots.labels import clearest, label_points
 from qpsvm.plots.margin import Margin
 from qpsvm.plots.pictures import caption, plot_margin
 from qpsvm.plots.shapes import spaced
@@ -56,7 +56,8 @@ def plot_separators(
 ) -> Axes:
     """Four lines that separate the data, the perceptron's and the SVM's among them.
 
-    The nearest 16 points get noise discs as wide as the margin. Every other line cuts one.
+    A line's margin is a width, as 2/‖w‖ is. The nearest 16 points get noise discs of that diameter,
+    and every other line cuts one.
     """
     plane = two_features(X, y)
     solution, normal = linear_svm(plane.data)
@@ -70,7 +71,7 @@ def plot_separators(
         return w, -((Z @ w)[sign > 0].min() + (Z @ w)[sign < 0].max()) / 2
 
     def margin(w: Array, b: float) -> float:
-        return float((sign * (Z @ w + b)).min() / np.linalg.norm(w))
+        return float(2 * (sign * (Z @ w + b)).min() / np.linalg.norm(w))
 
     sketch = Sketch(ax, len(Z), notation=notation)
     reach = radius * plane.scale  # of a disc, along each axis
@@ -80,7 +81,7 @@ def plot_separators(
 
     def draw_line(name: str, w: Array, b: float, **style: Any) -> None:
         through = plane.place((centre - b * w / (w @ w))[None])[0]
-        result = f'"margin" {number(margin(w, b), 2)}' if margin(w, b) > 0 else '"unfinished"'
+        result = f'"margin" {number(margin(w, b))}' if margin(w, b) > 0 else '"unfinished"'
         label = sketch.say(f'"{name}", {result}')
         sketch.line(plane.along(w, through, box)[[0, -1]], label, name, **style)
 
@@ -88,9 +89,12 @@ def plot_separators(
     draw_line("perceptron", *_perceptron(Z, sign), lw=1.3, color=RED, ls=DASHED)
     # Two more, turned either way until a third of the margin is left.
     for end, dashes in (np.pi, DOTTED), (-np.pi, DASH_DOT):
-        angle = brentq(lambda angle: margin(*turned(angle)) - radius / 3, 0, end, xtol=1e-300)
+        angle = brentq(lambda angle: margin(*turned(angle)) - 2 * radius / 3, 0, end, xtol=1e-300)
         draw_line("another", *turned(angle), color=GREY, ls=dashes)
-    words = f"{solution.problem.describe()}. A line's margin is its distance to the nearest point."
+    words = (
+        f"{solution.problem.describe()}. A line's margin is the width of the empty band around it: "
+        "twice its distance to the nearest point, and 2/‖w‖ for the SVM."
+    )
     if discs:
         near = np.argsort(solution.margins)[:_MOST_DISCS]
         edges = [COLOURS[int(s > 0)] for s in sign[near]]
@@ -99,7 +103,7 @@ def plot_separators(
         noise = EllipseCollection(width, height, 0, units="xy", gid="discs", zorder=0, **place)
         noise.set(lw=0.5 * sketch.pen, edgecolor=edges, facecolor=[(edge, 0.1) for edge in edges])
         sketch.ax.add_collection(noise, autolim=False)
-        words += f" Only the SVM's clears every noise disc of radius {number(radius)}."
+        words += f" Only the SVM's clears every noise disc of diameter {number(2 * radius)}."
     return sketch.finish(plane.names, caption=f"{words} {plane.note}".strip())
 
 
@@ -154,19 +158,28 @@ def plot_geometry(
             taken = np.r_[taken, *(spaced(best, 9) + k * along for k in (-2, 0, 2))]
         return best
 
+    # What the label of the width must stay clear of: first the points, and their rings.
+    ringed = layout.xy[solution.support[:_MOST_DISCS]]
+    marks = [layout.xy, *(ringed + k * step for k in (-0.7, 0.7) for step in (along, up))]
     for level, value in (1, "+1"), (-1, "−1"), (0, "0"):
         text = sketch.say(f"w·x {sketch.notation.plus} b = {value}")
         aside = (level * half + (0.8 if level > 0 else -0.8)) * up
         if (place := claim(aside - 4 * along, aside + 4 * along)) is not None:
             sketch.text(place.mean(axis=0), text, **turn)
+            marks += [spaced(place, 25) + k * up for k in (-0.3, 0.3)]
     if (across := claim(-half * up, (half + 3) * up)) is not None:
         sketch.arrow([across[0], across[1] - 3 * up], "width")
-        sketch.text(across[1] - 0.9 * up, sketch.say("2/‖w‖"), size=sketch.em)
+        marks.append(spaced(np.array([across[0], across[1] - 3 * up]), 25))
     if (arrow := claim(0 * up, max(2.5, 0.65 * half) * up)) is not None:
         sketch.arrow(arrow, "w", "-|>")
         sketch.text(arrow.mean(axis=0) + along, sketch.notation.w, size=sketch.em, weight="bold")
+        marks += [spaced(arrow, 9) + k * along for k in (0, 1)]
     words = f"{caption(solution)} The arrow gives the direction of w."
-    return sketch.finish(layout.names, caption=words)
+    ax = sketch.finish(layout.names, caption=words)
+    if across is not None:
+        xy = np.vstack([across[0] + 1.5 * half * up, *marks])
+        label_points(sketch, xy, [(0, sketch.say("2/‖w‖"))])
+    return ax
 
 
 def plot_hulls(
