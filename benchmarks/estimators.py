@@ -49,7 +49,7 @@ FAMILY = [
     ("SVR", "friedman", {"C": 10, "gamma": 0.3, "epsilon": 0.3}),
     ("NuSVC", "magic04", {"nu": 0.5, "gamma": 0.1}),
     ("NuSVC", "magic04", {"nu": 0.3, "gamma": 0.1}),
-    ("NuSVC", "a9a", {"nu": 0.4, "gamma": 0.05}),
+    ("NuSVC", "a9a", {"nu": 0.3, "gamma": 0.05}),
     ("NuSVR", "friedman", {"nu": 0.5, "C": 1, "gamma": 1}),
     ("NuSVR", "friedman", {"nu": 0.1, "C": 10, "gamma": 0.3}),
     ("OneClassSVM", "friedman", {"nu": 0.1, "gamma": 1}),
