@@ -21,8 +21,9 @@ _MOST_FOR_CVXPY = 500
 
 def _ours(X, y, kernels, C):
     qpsvm.learn_kernel(X[:500], y[:500], kernels, C)  # compiled code is loaded
+    before = peak_megabytes()
     time, mix = best_of(lambda: qpsvm.learn_kernel(X, y, kernels, C))
-    return time, mix.objective, mix.gap, np.count_nonzero(mix.weights), peak_megabytes()
+    return time, mix.objective, mix.gap, np.count_nonzero(mix.weights), peak_megabytes() - before
 
 
 def _theirs(X, y, kernels, C):

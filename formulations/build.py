@@ -42,6 +42,7 @@ def write_image(figure, path):
 def page(lesson, folder=None):
     """The lesson's page and its variables. Images are drawn only if there is a folder for them."""
     plt.switch_backend("agg")
+    plt.close("all")  # every open figure is taken for the cell's
     parts, namespace, images = [], {}, 0
     for cell in jupytext.read(lesson).cells:
         if cell.cell_type == "markdown":

@@ -81,10 +81,11 @@ class LeaveOneOut(Printable):
 
     def columns(self) -> dict[str, Array]:
         """Per row: its margin and the width without it, and its fate."""
-        fates = self._fates(self.rows)
+        fates = self.fates(self.rows)
         return {"margin_left_out": self.margins, "width_left_out": self.widths, "left_out": fates}
 
-    def _fates(self, rows: Array) -> Array:
+    def fates(self, rows: Array) -> Array:
+        """For each of these rows: right, misclassified or open."""
         cases = [np.isin(rows, self.open), np.isin(rows, self.errors)]
         return np.select(cases, ["open", "misclassified"], "right")
 
@@ -130,12 +131,12 @@ class LeaveOneOut(Printable):
         rows = self.rows
         title = f"Each row's effect. With all rows the width is {solution.margin_width:.6g}."
         if len(rows) > _MOST_SHOWN:
-            rows = rows[(solution.alpha[rows] > 0) | (self._fates(rows) != "right")]
+            rows = rows[(solution.alpha[rows] > 0) | (self.fates(rows) != "right")]
             title += f" The first {min(len(rows), _MOST_SHOWN)} support vectors:"
             rows = rows[:_MOST_SHOWN]
         table = [["row", "alpha", "margin", "margin without it", "width without it", ""]]
         outcomes = self._refits.outcomes(rows)
-        for row, fate, outcome in zip(rows, self._fates(rows), outcomes, strict=True):
+        for row, fate, outcome in zip(rows, self.fates(rows), outcomes, strict=True):
             numbers = solution.alpha[row], solution.margins[row], outcome.low, outcome.high
             alpha, margin, low, high = (figure(number, ".6g") for number in numbers)
             without = low if low == high else f"{low} to {high}"

@@ -114,7 +114,8 @@ class Findings:
         if not solution.optimal:
             note = f"These numbers are NOT certified. {note}"
         if self.stability and self._left_out:
-            points = points.with_column("left out", stability.fates(self._left_out), words=True)
+            fates = self._left_out.fates(self._left_out.rows)
+            points = points.with_column("left out", fates, words=True)
             note += " “Left out” is how the machine trained without the point classifies it."
         if len(nearness) > MOST_ROWS:
             note += (

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.arrays import Array
 from qpsvm.errors import InputError, SolverFailed
 from qpsvm.parametric.classifier import require_classifier
 from qpsvm.parametric.leave_one_out import LeaveOneOut, leave_one_out
@@ -33,12 +32,6 @@ def left_out(solution: Solution) -> LeaveOneOut | None:
         return leave_one_out(solution)
     except SolverFailed:
         return None
-
-
-def fates(found: LeaveOneOut) -> Array:
-    """Per row, what the machine that is trained without it makes of it."""
-    cases = [np.isin(found.rows, found.open), np.isin(found.rows, found.errors)]
-    return np.select(cases, ["open", "misclassified"], "right")
 
 
 def left_out_parts(found: LeaveOneOut | None) -> list[str]:
