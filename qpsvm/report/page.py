@@ -15,6 +15,7 @@ from qpsvm.report.findings import Findings, concern, outcome
 from qpsvm.report.programs import WHOLE, programs
 from qpsvm.solution import Solution
 from qpsvm.text import Table, as_name
+from qpsvm.text.words import in_flags
 from qpsvm.verify.compare.result import Comparison, PairwiseComparison
 
 MOST_PAIRS_IN_FULL = 6
@@ -73,6 +74,7 @@ def report_html(comparison: Comparison | PairwiseComparison) -> str:
     return environment.get_template("report.html").render(
         result=comparison,
         data=data,
+        notes=list(map(in_flags, data.notes)),
         sections=sections,
         overview=overview,
         most_pairs=MOST_PAIRS_IN_FULL,
