@@ -45,7 +45,7 @@ def _app(arguments: Sequence[str]) -> App:
     app = App(
         name="qpsvm",
         help="Support vector machines as explicit quadratic programs, solved four ways and "
-        "checked.\n\nExample: qpsvm compare breast-cancer --standardize --plot margin.png",
+        "checked.\n\nExample: qpsvm compare blobs --hard --plot margin.png",
         help_format="markdown" if set(arguments) - {"-h", "--help"} else "plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",

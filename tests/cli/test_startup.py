@@ -39,7 +39,7 @@ def imported_by(*lines):
     return set(out.splitlines()[-1].decode().split())
 
 
-def test_the_first_command_of_the_readme():
+def test_compare_with_a_plot():
     found = imported_by("compare breast-cancer --standardize --plot margin.png")
     assert {"numba", "cvxpy", "matplotlib"} <= found
     assert not found & (NEVER | {"scipy.spatial"})
