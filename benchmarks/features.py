@@ -99,11 +99,16 @@ def commands(folder):
         yield "`plot`", size, ours(f"plot {rows} {rbf} -o a.png"), "sklearn", script(DRAW, rows)
         tune = ours(f"tune {rows} {rbf} -C 1,10,100")
         yield "`tune`", size, tune, "GridSearchCV", script(SEARCH, rows)
+        yield "`path`", size, ours(f"path {rows} {rbf} --max-C 1000"), *NO_PEER
+        yield "`solve --leave-one-out`", size, ours(f"solve {rows} {rbf} --leave-one-out"), *NO_PEER
     fit = script(f"{READ}; import qpsvm; qpsvm.SVC(gamma=0.5).fit(X, y)", "200-2.txt")
     yield "a script with `SVC.fit`", "200 × 2", fit, "sklearn", script(FIT, "200-2.txt")
     yield "`compare`", "200 × 2", ours("compare 200-2.txt"), "CVXPY", script(CVXPY, "200-2.txt")
     yield "`derive`", "5 × 1", ours("derive five-points --kernel poly -C 100"), *NO_PEER
     yield "`exercise`", "3 problems", ours("exercise --formulation hard,soft,kernel"), *NO_PEER
+    (folder / "class.csv").write_text("student\n" + "".join(f"S{k}\n" for k in range(60)))
+    yield "`exercise --roster`", "60 students", ours("exercise --roster class.csv -o hw"), *NO_PEER
+    yield "`mark`", "60 students", ours("mark hw/homework.json hw/key.csv"), *NO_PEER
     yield "`grade`", "basic cases", ours("grade smo --groups basic"), *NO_PEER
 
 

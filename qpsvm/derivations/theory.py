@@ -8,8 +8,6 @@ from qpsvm.derivations.polynomials import feature_map, kernel_formula
 from qpsvm.derivations.statement import HARD, HINGE, NU, SQUARED, Statement
 from qpsvm.kernels import Kernel, Polynomial
 
-__all__ = ["HARD", "HINGE", "SQUARED", "theory"]
-
 
 @lru_cache
 def theory(svm: Statement, form: str, kernel: Polynomial) -> Board:
