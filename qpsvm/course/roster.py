@@ -15,7 +15,7 @@ from qpsvm.files.writing import PathLike
 MOST_STUDENTS = 1000
 # A cell made only of these words heads the column of students.
 _HEADING = re.compile(
-    r"((students?|names?|full|first|fore|last|family|given|sur|user|id|no|nr|number|e|mail|"
+    r"((students?|names?|full|first|fore|last|family|given|sur|user|id|no|nr|number|(e ?)?mail|"
     r"address|login|net|sis|participants?|candidates?|pupils?|learners?|matrikel|nummer|nach|vor|"
     r"studierender?|teilnehmer|nom|prénom|étudiante?|nombre|alumno|estudiante|nome|naam) ?)+"
 )

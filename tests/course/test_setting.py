@@ -125,3 +125,9 @@ def test_refusals(roster, options, message, capsys):
     assert main(["exercise", "--roster", "class.csv", *options.split()]) == 2
     assert message in capsys.readouterr().err
     assert not Path("hw").exists()
+
+
+def test_a_name_is_not_taken_for_the_heading(tmp_path):
+    names = ["Student D", "Student E", "Noe", "Student F"]
+    (tmp_path / "class.csv").write_text("\n".join(names))
+    assert list(qpsvm.set_homework(tmp_path / "class.csv").questions) == names
