@@ -8,7 +8,7 @@ from qpsvm.course.feedback import fault
 from qpsvm.course.homework import Homework, load_homework
 from qpsvm.course.judging import Given, follows, is_right
 from qpsvm.course.marks import Mark, Marks
-from qpsvm.course.written import Unreadable, Written, numbers, points
+from qpsvm.course.written import Unreadable, Written, interval, numbers, points
 from qpsvm.derivations.questions.base import Answer
 from qpsvm.files.names import lines_named
 from qpsvm.files.writing import PathLike
@@ -125,7 +125,9 @@ def _read(cells: list[str], answer: Answer) -> Given:
         raise Unreadable("are different answers to one part")
     if answer.among:
         return [Written.exactly(Fraction(k)) for k in sorted(points(cells[0], answer.among))]
-    return numbers(cells[0], len(answer.values))
+    if answer.interval:
+        return interval(cells[0])
+    return numbers(cells[0], len(answer.values), answer.unnamed)
 
 
 def _clause(homework: Homework, student: str, number: int, script: _Script) -> str:

@@ -5,6 +5,7 @@ A whole number or a fraction means itself. A decimal means every value that has 
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from qpsvm.text import count
 
 _LONGEST = 400  # characters in a cell
 _DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?"
-_FACTOR = rf"(?:{_DECIMAL})?√\d+(?:\.\d+)?|{_DECIMAL}"
+_FACTOR = rf"(?:{_DECIMAL})?√\d+(?:\.\d+|:[1-9]\d*)?|{_DECIMAL}"  # √4:5 is √(4/5)
 _NUMBER = re.compile(rf"([+-]?)({_FACTOR})(?:/([+-]?)({_FACTOR}))?")
 _DATE = re.compile(
     r"\d{1,4}([-./])\d{1,2}\1\d{1,4}( [\d:]+)?|[1-9]\d?\.\d\d?\.|.*月.*"  # 2027-03-02, 2.3.
@@ -53,16 +54,21 @@ def is_blank(cell: str) -> bool:
     return not cell.translate(_SIGNS).strip("-' ")
 
 
-def numbers(cell: str, size: int) -> list[Written]:
-    """The `size` numbers in a cell."""
+def numbers(cell: str, size: int, unnamed: Sequence[Fraction] = ()) -> list[Written]:
+    """The `size` numbers in a cell. If it names entries, the others are `unnamed`, or else zero."""
     text = _plain(cell)
     if size > 1 and _INDEXED.match(text):
-        return _by_index(text, size)
+        return _by_index(text, unnamed or [Fraction(0)] * size)
     first, *others = (_listed(_bare(side), size) for side in _unnamed(text).split("="))
     for other in others:  # as in 2/3 ≈ 0.67
         if not all(a.admits(b.low, b.high) for a, b in zip(first, other, strict=True)):
             raise Unreadable("sets numbers equal that differ")
     return first
+
+
+def interval(cell: str) -> list[Written]:
+    """Two ends, between which a dash is no minus sign."""
+    return numbers(re.sub(r"(?<=[\d¼-¾⅐-⅞]) ?[-−–—] ?", " ; ", cell), 2)
 
 
 def _listed(text: str, size: int) -> list[Written]:
@@ -110,8 +116,12 @@ def _plain(cell: str) -> str:
     if re.search("[⁰¹²³⁴-⁹]", text):  # which would pass for digits below
         raise Unreadable("has a power")
     text = unicodedata.normalize("NFKC", text).casefold().translate(_SIGNS)
-    text = re.sub(r"(^|(?<=;))'|[$*]|\.\.\.", "", text).strip()  # ' keeps a cell text in Excel
-    text = re.sub(r"(?:sqrt|√) ?(?:\(([\d.]+)\))?", r"√\1", text)
+    text = re.sub(r"(^|(?<=;))'|\$|\.\.\.", "", text).strip()  # ' keeps a cell text in Excel
+    text = re.sub(r"(?<=[^\W\d])\*|\*(?= ?=)", "", text)  # α* is the optimum, but 2*3 is not 23
+    text = re.sub(r"(?: ?\* ?)?(?:sqrt|√) ?(?:\(([\d.]+)\))?", r"√\1", text)
+    text = re.sub(r"√\((\d+) ?/ ?(\d+)\)", r"√\1:\2", text)
+    if re.search(r"√\(|/ ?[\d.]+\)?√", text):
+        raise Unreadable("has a root that could be read in two ways")
     if _DATE.fullmatch(text) and not text.startswith(("point", "and")):
         raise Unreadable("looks like a date, which a spreadsheet may have made of a fraction")
     return re.sub(r" ?/ ?", "/", re.sub(r"([+-]) ", r"\1", text))
@@ -124,6 +134,8 @@ def _unnamed(text: str) -> str:
 
 def _bare(text: str) -> str:
     """Without brackets, and a full stop or a separator at the end."""
+    if re.search(r"\d\.\(|\d,\(\d+\)", text):  # 0.(6) is not 0.6
+        raise Unreadable("has digits in brackets")
     text = re.sub(r"(?<![\d)])\(([^() ,;]+)\)(?![\d(])", r"\1", text)  # (-1/3) and -(1/3)
     text = text.strip(" ,;").removesuffix(".")
     if text[:1] == "(" and text[-1:] == ")":
@@ -131,8 +143,9 @@ def _bare(text: str) -> str:
     return text.strip(" ,;")
 
 
-def _by_index(text: str, size: int) -> list[Written]:
-    """Entries by name, as in "a1 = a3 = 1/2, a4 = 1". Those that are not named are zero."""
+def _by_index(text: str, unnamed: Sequence[Fraction]) -> list[Written]:
+    """Entries by name, as in "a1 = a3 = 1/2, a4 = 1"."""
+    size = len(unnamed)
     _, *pieces = _INDEXED.split(text)
     indices, found = list(map(int, pieces[::2])), {}
     if len(set(indices)) < len(indices) or not all(1 <= k <= size for k in indices):
@@ -140,26 +153,27 @@ def _by_index(text: str, size: int) -> list[Written]:
     values = pieces[1::2]
     for k, index in enumerate(indices):
         found[index] = numbers(next(filter(None, values[k:]), ""), 1)[0]
-    return [found.get(index, Written.exactly(Fraction(0))) for index in range(1, size + 1)]
+    return [found.get(index, Written.exactly(value)) for index, value in enumerate(unnamed, 1)]
 
 
 def _number(word: str) -> Written:
     if not (match := _NUMBER.fullmatch(word)):
         raise Unreadable("holds something that is no number")
     sign, top, lower_sign, bottom = match.groups("")
-    if bottom and not _factor(bottom):
+    p, q = _factor(top), _factor(bottom or "1")
+    if q.low <= 0:
         raise Unreadable("divides by zero")
-    value = _factor(top) / _factor(bottom or "1")
-    if "√" in word:
-        number = Written(value, value - LAST_WRITTEN_DIGIT, value + LAST_WRITTEN_DIGIT)
-    else:
-        number = Written.exactly(value) if bottom else _with_digits(top)
+    slack = LAST_WRITTEN_DIGIT if "√" in word else 0
+    number = Written(p.value / q.value, p.low / q.high - slack, p.high / q.low + slack)
     return number.times(Fraction(-1 if (sign == "-") != (lower_sign == "-") else 1))
 
 
-def _factor(text: str) -> Fraction:
+def _factor(text: str) -> Written:
+    """A decimal, a root, or their product."""
     coefficient, _, square = text.partition("√")
-    return Fraction(coefficient or 1) * root(Fraction(square or 1))
+    top, _, bottom = square.partition(":")
+    ends = zip(_with_digits(coefficient or "1"), _with_digits(top or "1"), strict=True)
+    return Written(*(c * root(max(s, Fraction(0)) / int(bottom or 1)) for c, s in ends))
 
 
 def _with_digits(text: str) -> Written:

@@ -191,3 +191,24 @@ def test_refusals(command, message, capsys):
     Path("unknown.json").write_text(text.replace('"X"', '"Z"'))
     assert main(["mark", *command.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("alpha", ["1/6", "0.17", "0.166", "0.2"])
+def test_b_does_not_follow_from_a_multiplier_at_its_rounded_bound(alpha):
+    # With λ = 1/6, points 3 and 4 are at the bound 1/6, and 2 and 5 are free: w = 1/2, b = 0.
+    data = {"X": [[-3], [-2], [1], [-1], [2], [3]], "y": [-1, -1, -1, 1, 1, 1], "C": 1}
+    file = homework(data, notation={"penalty": "lambda"})
+    free = "5/48"
+    for b, mark in ("0", 1), ("-3/2", 0):  # the second puts point 3 on the margin
+        row = marked(f"A;1;0 {free} {alpha} {alpha} {free} 0;1/2;{b}", file)["A"]
+        assert list(row.parts.values()) == [1, 1, mark]
+
+
+def test_ends_with_a_dash_and_a_step_that_names_only_its_pair():
+    # E = (1/2, −1/2) and η = 4, so α₁ and α₂ fall from 3/4 to 1/2.
+    data = {"X": [[1, 0], [-1, 0], [0, 2], [0, -2]], "y": [1, -1, 1, -1], "C": 1, "kind": "smo"}
+    data |= {"given": {"quarters": [3, 3, 1, 1], "b": 0}}
+    file, header = homework(data, parts=["ends", "new_alpha"]), "student;ends;new_alpha"
+    for ends in "0 - 1", "0–1", "[0, 1]":
+        assert marked(f"A;{ends};a1 = a2 = 1/2", file, header)["A"].marks == 2
+    assert marked("A;0 - 2;a1 = 1/2", file, header)["A"].marks == 0

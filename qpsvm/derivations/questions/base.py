@@ -34,6 +34,8 @@ class Answer:
     values: Numbers
     routes: Sequence[Route] = ()
     among: int = 0  # if not 0, the values are a set of numbers from 1 to this, such as points
+    interval: bool = False  # whether the values are its two ends
+    unnamed: Numbers = ()  # the entries that a student leaves out, unless they are zero
 
 
 @dataclass

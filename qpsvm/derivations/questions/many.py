@@ -56,7 +56,8 @@ class ManyOptima(OnPoints):
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         point, ends = self._range()
-        return super().answers(notation) | {"range": Answer(f"the range of $α{sub(point)}$", ends)}
+        name = f"the range of $α{sub(point)}$"
+        return super().answers(notation) | {"range": Answer(name, ends, interval=True)}
 
     def write(self, pages: Pages) -> None:
         board = self.ask_from_the_sketch(pages, unique=False).board

@@ -71,10 +71,18 @@ class Formulas:
     def b(self, row: int | None, alpha: Numbers, w: Numbers | None = None) -> Numbers | None:
         """The b that puts this free support vector on its margin; for None, the mean over all."""
         scores = self.scores(alpha) if w is None else [dot(w, x) for x in self.X]
-        rows = [i for i, a in enumerate(alpha) if 0 != a != self.cap and row in (i, None)]
+        rows = [i for i, a in enumerate(alpha) if row in (i, None) and self._is_free(i, a)]
         if not rows:
             return None
         return [self.notation.intercept(mean(self.y[i] - scores[i] for i in rows))]
+
+    def _is_free(self, row: int, a: Fraction) -> bool:
+        """Whether a student has this multiplier inside its bounds. 0.17 for a bound 1/6 is not."""
+        if a in (0, self.cap):
+            return False
+        units = (Fraction(1, 10**places) for places in range(1, 18))
+        rounded = (a % unit == 0 and abs(a - self.cap) < unit for unit in units)
+        return self.alpha[row] != self.cap or not any(rounded)
 
     def midway(self, w: Numbers) -> Numbers:
         """The b that puts the boundary halfway between the classes."""

@@ -84,8 +84,8 @@ class SmoStep(OnPoints):
         return {
             "errors": Answer("$(E₁, E₂)$", step.errors),
             "eta": Answer("$η$", [step.eta]),
-            "ends": Answer("$(L, H)$", step.ends),
-            "new_alpha": Answer("the new $α$", step.new, [moved]),
+            "ends": Answer("$(L, H)$", step.ends, interval=True),
+            "new_alpha": Answer("the new $α$", step.new, [moved], unnamed=step.alpha),
             "new_b": Answer("the new $b$", formulas.b(step.free[0], step.new) or (), to_b),
         }
 
