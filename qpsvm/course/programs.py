@@ -1,7 +1,6 @@
 """`grade_folder`: marks for the solvers that a class handed in."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -73,10 +72,11 @@ def grade_folder(folder: PathLike, function: str = "fit", **options: Any) -> Pro
     others = []
     for path in sorted(filter(_is_work, root.iterdir())):
         if path.is_dir() or path.suffix == ".py":
-            name = os.fsencode(path.name if path.is_dir() else path.stem).decode(errors="replace")
-            submissions[unused(tidy(name), submissions)] = path
+            name = _as_text(path.name if path.is_dir() else path.stem)
+            submissions[unused(name, submissions)] = path
         else:
-            others.append(f"{path.name} is neither a .py file nor a folder, and was not graded.")
+            name = _as_text(path.name)
+            others.append(f"{name} is neither a .py file nor a folder, and was not graded.")
     if not submissions:
         raise InputError(f"{folder} holds no .py file. Put one there for each student.")
     return replace(grade_submissions(submissions, function, **options), strays=others)
@@ -97,7 +97,7 @@ def grade_submissions(
     for student, found in files.items():
         row = _mark(student, cards[student])
         if len(found) != 1:
-            names = joined([path.name for path in found])
+            names = joined([_as_text(path.name) for path in found])
             why = f"Only one file may define {function}, but {names} do."
             why = why if found else f"No .py file was found that defines {function}."
             row = replace(row, feedback=why, parts=dict.fromkeys(row.parts), to_check=[why])
@@ -137,7 +137,12 @@ def _fault(trial: Trial) -> str:
 
 
 def _as_clause(message: str) -> str:
-    return message.rstrip(".").replace(". ", "; ")
+    return _as_text(message).rstrip(".").replace(". ", "; ")
+
+
+def _as_text(text: str) -> str:
+    """A student's file name or message as one line that can be saved, whatever bytes it had."""
+    return tidy(re.sub("[\ud800-\udfff]", "\ufffd", text))
 
 
 def _mark(student: str, card: Scorecard) -> Mark:

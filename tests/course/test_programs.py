@@ -25,7 +25,7 @@ def test_a_folder_of_submissions(tmp_path, monkeypatch, capsys):
         "=broken.py": "def fit(:\n",
         "right/code/svm.py": SMO,
         "right/notes.py": "",
-        "skips.py": "def fit(X, y, C, kernel):\n    raise NotImplementedError('later')\n",
+        "skips.py": "def fit(X, y, C, kernel):\n    raise NotImplementedError('late\\udc80')\n",
         "twice/a.py": SMO,
         "twice/b.py": SMO,
         "late.ipynb": "{}",
@@ -43,7 +43,7 @@ def test_a_folder_of_submissions(tmp_path, monkeypatch, capsys):
     assert header[:4] == ["student", "marks", "out_of", "feedback"]
     expected = {"'=broken": "0", "right": "7", "skips": "0", "twice": "0"}
     assert [row[:3] for row in rows] == [[name, marks, "7"] for name, marks in expected.items()]
-    reasons = "SyntaxError", "All 7", "skipped (later)", "a.py and b.py"
+    reasons = "SyntaxError", "All 7", "skipped (late\ufffd)", "a.py and b.py"
     for row, reason in zip(rows, reasons, strict=True):
         assert reason in row[3]
     assert [bool(row[-1]) for row in rows] == [True, False, False, True]
