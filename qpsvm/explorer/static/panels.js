@@ -23,7 +23,7 @@ function badge(id, state) {
   }
 }
 
-const tiny = (value) => (value === null ? "∞" : value ? value.toExponential(1).replace("-", "−") : "0");
+const tiny = (value, digits = 1) => (value === null ? "∞" : value ? value.toExponential(digits).replace("-", "−") : "0");
 
 export function showRun(frame, data) {
   badge("status", frame.status ?? "");
@@ -70,7 +70,7 @@ export function showVerdict({ verdict, sentence = "", runs = [] }, { formulation
       const mark = MARKS[run.status] ?? "–";
       const title = run.note ? `${run.status}: ${run.note}` : run.status;
       const cell = html("td", { "data-state": run.status, title, "aria-label": title }, mark);
-      if (run.own_kkt !== null) cell.append(html("small", {}, `${run.own_kkt.toExponential(0).replace("-", "−")} ·\u00a0${run.pivots}`));
+      if (run.own_kkt !== null) cell.append(html("small", {}, `${tiny(run.own_kkt, 0)} ·\u00a0${run.pivots}`));
       return cell;
     }),
   ]);
