@@ -1,5 +1,6 @@
 """The table of marks, for homework and for programs alike."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 from qpsvm.errors import InputError
 from qpsvm.files.writing import PathLike, check_output, write_csv
 from qpsvm.text import Printable, Table, count
+
+_ANSWERS = re.compile(rb"\W*student\W+problem\W", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,3 +84,5 @@ def check_marks_path(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> 
     check_output(path, inputs)
     if Path(path).suffix.lower() != ".csv":
         raise InputError(f"The marks are a CSV file. End {path} in .csv.")
+    if (old := Path(path).expanduser()).is_file() and _ANSWERS.match(old.read_bytes()):
+        raise InputError(f"{path} is an answer table. Write the marks to another file.")

@@ -164,6 +164,28 @@ def test_a_workbook():
     assert "line 4, w: '2027-02-03' looks like a date" in marks.to_check[0]
 
 
+def test_only_the_sheet_of_answers_is_read():
+    book = openpyxl.Workbook()
+    book.active.append([1, 2, 3])
+    book.active["E2"] = "#REF!"
+    answers = book.create_sheet("answers")
+    answers.append(["student", "problem", "alpha", "w", "b"])
+    answers.append(["A", "1", "2/9 2/9 0", "2/3"])
+    answers.append(["B", "1", "2/9 2/9 0", "2/3", "=-5/3"])  # a formula saved without its value
+    book.save("answers.xlsx")
+    marks = qpsvm.mark(homework(THIRDS, "AB"), "answers.xlsx")
+    assert [list(row.parts.values()) for row in marks.rows] == [[1, 1, 0], [1, 1, None]]
+
+
+def test_marks_replace_marks_but_no_answers():
+    marks = marked(f"A;1;{RIGHT}")
+    marks.write("marks.csv")
+    marks.write("marks.csv")
+    with pytest.raises(qpsvm.InputError, match="is an answer table"):
+        marks.write("answers.csv")
+    assert RIGHT in Path("answers.csv").read_text()
+
+
 def test_the_first_version_of_the_file_is_still_marked():
     here = Path(__file__).parent
     marks = qpsvm.mark(here / "version-1.json", here / "version-1.csv")
@@ -212,3 +234,11 @@ def test_ends_with_a_dash_and_a_step_that_names_only_its_pair():
     for ends in "0 - 1", "0–1", "[0, 1]":
         assert marked(f"A;{ends};a1 = a2 = 1/2", file, header)["A"].marks == 2
     assert marked("A;0 - 2;a1 = 1/2", file, header)["A"].marks == 0
+
+
+def test_a_step_may_end_near_the_bound_that_the_optimum_reaches():
+    # α₁ and α₂ move to 1/5, which is also the bound 1/4 cut short. Then w = (3/5, −4/5).
+    data = {"X": [[1, 0], [-1, 1], [-2, 0], [2, 0]], "y": [1, -1, 1, -1], "C": 1, "kind": "smo"}
+    data |= {"given": {"quarters": [3, 3, 1, 1], "b": 0}}
+    file = homework(data, notation={"penalty": "lambda"}, parts=["new_alpha", "new_b"])
+    assert marked("A;1/5 1/5 1/16 1/16;2/5", file, "student;new_alpha;new_b")["A"].marks == 2

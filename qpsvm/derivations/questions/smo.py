@@ -79,6 +79,7 @@ class SmoStep(OnPoints):
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         formulas, step = self.formulas(notation), self._step(notation)
+        formulas.alpha = list(step.new)  # the right multipliers here, and not the optimum's
         moved = Route(("errors", "eta", "ends"), step.moved)
         to_b = [Route(("new_alpha",), partial(formulas.b, row)) for row in (0, 1)]
         return {
