@@ -38,6 +38,7 @@ def test_a_verdict_on_earlier_points_is_never_shown(page):
         assert page.inner_text("#verdict") == "checking…"
     held[1].continue_()
     shows(page, "reason", "Verdict: agree")
+    assert "e+0" not in page.inner_text("#runs")  # a residual of 0
 
 
 def test_keys_alone_edit_the_points_and_a_reload_keeps_them(page):
