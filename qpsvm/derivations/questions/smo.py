@@ -79,13 +79,14 @@ class SmoStep(OnPoints):
 
     def answers(self, notation: Notation) -> dict[str, Answer]:
         formulas, step = self.formulas(notation), self._step(notation)
+        formulas.alpha = list(step.new)  # the right multipliers here, and not the optimum's
         moved = Route(("errors", "eta", "ends"), step.moved)
         to_b = [Route(("new_alpha",), partial(formulas.b, row)) for row in (0, 1)]
         return {
             "errors": Answer("$(E₁, E₂)$", step.errors),
             "eta": Answer("$η$", [step.eta]),
-            "ends": Answer("$(L, H)$", step.ends),
-            "new_alpha": Answer("the new $α$", step.new, [moved]),
+            "ends": Answer("$(L, H)$", step.ends, interval=True),
+            "new_alpha": Answer("the new $α$", step.new, [moved], unnamed=step.alpha),
             "new_b": Answer("the new $b$", formulas.b(step.free[0], step.new) or (), to_b),
         }
 
