@@ -334,7 +334,8 @@ def _stretches(answer: Candidate) -> list[float]:
     short = (answer.alpha < p.C) & (answer.gradient < 0) & (answer.margins > 0)
     if not short.any():
         return [1.0]
-    return [1.0, float((p.target[short] / answer.margins[short]).max()) * (1 + 4 * EPS)]
+    t = float((p.target[short] / answer.margins[short]).max()) * (1 + 4 * EPS)
+    return [1.0, t] if np.isfinite(t * t) else [1.0]
 
 
 def _bounds(

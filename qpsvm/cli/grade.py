@@ -161,7 +161,7 @@ def _mark(
         marks.write_gradescope(place, gradescope)
     else:
         if gradescope:
-            gradescope.mkdir(exist_ok=True)
+            gradescope.mkdir(parents=True, exist_ok=True)
         marks = grade_folder(place, function, **options)
         for student in marks.cards if gradescope else ():
             Path(str(gradescope), student).mkdir(exist_ok=True)

@@ -20,6 +20,7 @@ _HEADING = re.compile(
     r"studierender?|teilnehmer|nom|prénom|étudiante?|nombre|alumno|estudiante|nome|naam) ?)+"
 )
 _PART_OF_NAME = re.compile(r"(first|given|last|family|sur|fore|vor|nach) ?names?|nom|prénom")
+_SUMMARY = re.compile(r"(grand )?total|sum|summe|gesamt|mean|average|median|points possible")
 
 
 def is_heading(cell: str) -> bool:
@@ -47,6 +48,8 @@ def read_roster(
     if nameless := [line for line, name in names.items() if not name]:
         raise InputError(f"Line {nameless[0]} of {source} has no name in its first column. Add it.")
     notes = list(table.notes)
+    for line in [line for line, name in names.items() if _SUMMARY.fullmatch(words(name))]:
+        notes.append(f"Left out line {line}: {names.pop(line)!r} is no student.")
     if table.rows and not table.names and header is None:
         line, cells = table.rows[0]
         notes.append(f"Took {cells[0]!r} as a student. If it is a heading, pass `header={line}`.")

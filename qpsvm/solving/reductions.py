@@ -101,7 +101,7 @@ class Rescaling:
     @classmethod
     def towards(cls, typical: float) -> "Rescaling":
         """The rescaling that brings an α of this size near 1."""
-        return cls(float(2.0 ** np.round(np.log2(typical) / 2)) if 0 < typical < np.inf else 1.0)
+        return cls(float(2.0 ** np.round(np.log2(typical) / 2)) if 0 < typical < 1e300 else 1.0)
 
     @classmethod
     def suiting(cls, problem: Problem) -> "Rescaling":
@@ -117,7 +117,7 @@ class Rescaling:
         """For an α of 1 / K(x, x), but at most C, and drawn towards a very large C."""
         typical = min(C, unit / curvature if curvature > 0 else np.inf)
         if 1e3 * typical < C < np.inf:
-            typical *= (C / typical / 1e3) ** 0.25
+            typical = typical**0.75 * (C / 1e3) ** 0.25
         return cls.towards(typical)
 
     def others(self, C: float) -> list["Rescaling"]:

@@ -34,6 +34,7 @@ def table(path):
         ('\ufeffStudent ID,e-mail\r\n007,a\r\n"1e5",b\r\nNA,c\r\n', ["007", "1e5", "NA"]),
         ("First name,Last name,ID\nA,One,1\nA,Two,2\n,Three,3\n", ["A One", "A Two", "Three"]),
         ("Nachname;Vorname\nOne;A\nOne;B\n", ["One A", "One B"]),
+        ("Student,HW\n  Points Possible,9\nA One,1\nB Sum,2\nTotal:,3\n", ["A One", "B Sum"]),
         ("Surname,ID\nOne,1\nTwo,2\n", ["One", "Two"]),
         ("A One\t1\nB Two\t2\n", ["A One", "B Two"]),
         ("A One,1\nB Two,2\n", ["A One", "B Two"]),

@@ -416,3 +416,12 @@ def test_each_result_of_a_large_problem_is_logged_as_it_arrives(caplog):
     qpsvm.compare(*clouds(700), backends=late)
     assert "Dual through late" in seen[-1]
     assert "certified optimal" not in seen[0]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("C", [1e300, np.finfo(float).max])
+def test_a_price_at_the_end_of_float64_ends_in_a_verdict(C):
+    X, y = [[1, 1], [1, 1], [2, 2], [0, 0]], [0, 1, 0, 1]
+    for kernel in qpsvm.Polynomial(3), qpsvm.RBF(1):
+        report = qpsvm.compare(X, y, kernel=kernel, C=C)
+        assert not report.solution or report.solution.alpha[:2] == pytest.approx([C, C])
