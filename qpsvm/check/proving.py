@@ -29,8 +29,8 @@ def why_unprovable(problem: Problem, alpha: Array, budget: Budget) -> str | None
         return f"it needs {numbers:,} exact numbers, and the limit is {budget.numbers:,}"
     if (free := np.count_nonzero((alpha > 0) & (alpha < problem.C))) > budget.free:
         return f"it has {free:,} free support vectors, and the limit is {budget.free}"
-    if alpha.max() >= 1e300:
-        return "its α is too large for float64"
+    if ((problem.C > 1e300) & np.isfinite(problem.C)).any():
+        return "its C is so large that sums of α can overflow"
     if not has_values(*problem.source, Balls()):
         return f"the kernel {problem.kernel} is known only by its rounded values"
     if not proven_convex(problem.dual):
