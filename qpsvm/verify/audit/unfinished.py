@@ -42,7 +42,7 @@ def wrong_support(answer: Candidate) -> Iterator[Hypothesis]:
 
 def stopped_early(answer: Candidate, exact_steps: bool) -> list[Cause]:
     """Whether α is an iterate of SMO. `exact_steps` says that its history shows as much."""
-    p = answer.problem
+    p, certain = answer.problem, True
     if exact_steps:
         evidence = "every step in its history is exact"
     else:
@@ -53,15 +53,21 @@ def stopped_early(answer: Candidate, exact_steps: bool) -> list[Cause]:
         if pair is None:
             return []
         evidence = f"α is what a step of SMO on {row_list(p.numbers(p.rows[pair]))} leaves"
-    return [
-        Cause("stopped-early", f"The solver stopped early: {evidence}, but {next_step(answer)}.")
-    ]
+        certain = not _held_by_other_bounds(answer, asked, pair)
+    sentence = f"The solver stopped early: {evidence}, but {next_step(answer)}."
+    return [Cause("stopped-early", sentence, certain)]
+
+
+def _inside(answer: Candidate) -> Array:
+    """Whether each α is off both its bounds by more than noise."""
+    room = np.minimum(answer.alpha, answer.problem.C - answer.alpha)
+    return np.asarray(room > _NOISE * answer.largest)
 
 
 def _levelled_pair(answer: Candidate, asked: Array) -> Array | None:
     """Two free rows that ask for the very same b, unlike the others, as after an exact step."""
     p, alpha = answer.problem, answer.alpha
-    rows = np.flatnonzero(np.minimum(alpha, p.C - alpha) > _NOISE * answer.largest)
+    rows = np.flatnonzero(_inside(answer))
     rows = rows[np.argsort(asked[rows])]
     if len(rows) < 3:
         return None
@@ -77,6 +83,18 @@ def _levelled_pair(answer: Candidate, asked: Array) -> Array | None:
     pairs = [np.sort(rows[k : k + 2]) for k in tied[:10]]
     pairs = [pair for pair in pairs if _curvature(answer, pair) > 0]
     return pairs[0] if len(pairs) == 1 else None
+
+
+def _held_by_other_bounds(answer: Candidate, asked: Array, pair: Array) -> bool:
+    """Whether only free rows object to the pair's b, and all of them would move the same way.
+
+    α is then the optimum for a tighter box, under which the pair are the only free rows.
+    """
+    gradient = answer.problem.sign * (asked[pair].mean() - asked)
+    off_zero, off_C = answer.off_bounds(exact_zeros=False)
+    violation = np.maximum(gradient * off_zero, -gradient * off_C)
+    objecting = violation > NEGLIGIBLE * violation.max()
+    return bool(_inside(answer)[objecting].all() and len(set(np.sign(gradient[objecting]))) == 1)
 
 
 def _curvature(answer: Candidate, pair: Array) -> float:

@@ -67,7 +67,7 @@ def other_problems(answer: Candidate) -> Iterator[Hypothesis]:
     if not (p.shiftable and p.has_one_intercept):
         return
     without_b = alpha_under(p.without_intercept(), alpha)
-    yield optimum_of(
+    yield _for_its_b(
         "no-equality",
         without_b,
         f"The equality constraint is missing: Σαᵢyᵢ = {p.sign @ alpha:.3g}, and α is the optimum "
@@ -76,7 +76,7 @@ def other_problems(answer: Candidate) -> Iterator[Hypothesis]:
     # The scores under the kernel K + 1.
     plus_one = replace(without_b, known_scores=without_b.scores + p.sign * (p.sign @ alpha))
     penalised = "The intercept is penalised, as a constant feature's weight, with b = Σαᵢyᵢ"
-    yield optimum_of(
+    yield _for_its_b(
         "penalised-intercept",
         plus_one,
         f"{penalised}: α is the optimum for the kernel K + 1 without the equality constraint.",
@@ -91,6 +91,16 @@ def other_problems(answer: Candidate) -> Iterator[Hypothesis]:
             both = moved(plus_one, squared.without_intercept())
             yield optimum_of("liblinear", both, f"{sentence} {penalised}. LinearSVC does both.")
     yield from _wrong_labels(answer)
+
+
+def _for_its_b(name: str, answer: Candidate, sentence: str) -> Hypothesis:
+    """Like `optimum_of`, for a problem that differs from the stated one only in how it sets b."""
+    found, levels = optimum_of(name, answer, sentence), answer.problem.sign * answer.gradient
+    levels = levels[free_rows(answer)] / answer.problem.unit
+    # Free rows that agree far better on some other b leave one number that matches: b itself.
+    if len(levels) > 1 and found.misfit > FITTED * np.ptp(levels):
+        return replace(found, numbers=min(found.numbers, 1))
+    return found
 
 
 def _wrong_labels(answer: Candidate) -> Iterator[Hypothesis]:

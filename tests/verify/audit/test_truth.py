@@ -2,6 +2,7 @@
 
 import re
 
+import cvxopt
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -187,3 +188,28 @@ def test_w_in_the_order_in_which_phi_is_printed():
     xor = [[1, 1], [-1, -1], [1, -1], [-1, 1]], [1, 1, -1, -1]
     # φ(u) = (u₁², √2 u₁u₂, u₂², √2 u₁, √2 u₂, 1), and f(u) = u₁u₂
     assert qpsvm.audit(*xor, w=[0, 0.5**0.5, 0, 0, 0, 0], b=0, kernel=qpsvm.Polynomial()).optimal
+
+
+def converged(K, labels, C, floor=0.0, balance=0.0):
+    """The optimum of a dual with floor ≤ α ≤ C and Σαy = balance."""
+    n = len(labels)
+    box = np.r_[-np.eye(n), np.eye(n)], np.repeat([-floor, C], n)
+    parts = K * np.outer(labels, labels), -np.ones(n), *box, labels[None], float(balance)
+    options = {"show_progress": False, "abstol": 1e-11, "reltol": 1e-11, "feastol": 1e-11}
+    found = cvxopt.solvers.qp(*map(cvxopt.matrix, parts), options=options)
+    return {"alpha": np.ravel(found["x"]), "b": found["y"][0]}
+
+
+@pytest.mark.parametrize(
+    ("seed", "fault"), [(0, "floor"), (6, "floor"), (18, "floor"), (15, "balance")]
+)
+def test_the_optimum_of_an_unknown_problem_gets_no_cause(seed, fault):
+    rng = np.random.default_rng(seed)
+    labels = np.r_[1, -1, np.where(rng.random(8) < 0.45, 1.0, -1)[2:]]
+    points = rng.normal(size=(8, 3)) * 1.5 + labels[:, None] * rng.choice([0.5, 1.5]) + 1
+    C, kernel = float(rng.choice([0.1, 1, 10])), qpsvm.Linear()
+    if fault == "balance":
+        points, kernel = np.round(points), qpsvm.RBF(0.3)
+    change = {"floor": {"floor": 0.01 * C}, "balance": {"balance": 0.3 * C}}[fault]
+    answer = converged(kernel(points), labels, C, **change)
+    assert names(qpsvm.audit(points, labels, kernel=kernel, C=C, **answer)) == []
