@@ -1,6 +1,7 @@
 """The ν-SVMs, which take the share of margin errors in place of C or of ε."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from qpsvm.estimators.svc import SVC
 from qpsvm.estimators.svr import SVR
 from qpsvm.formulations.family import FAMILY
 from qpsvm.kernels import Kernel, KernelLike
+from qpsvm.model import Model
 from qpsvm.problem import Problem
 from qpsvm.problem.nu import NO_MARGIN, nu_classification, nu_regression, require_feasible
 from qpsvm.solution import Solution
@@ -62,6 +64,10 @@ class NuSVC(SVC):
         counted = data.y >= 0
         nu = require_feasible(self.nu, np.bincount(data.y[counted], weights[counted]), classes)
         return Pairs(data, kernel, nu, weights, data.y, nu_classification)
+
+    def _model(self) -> Model:
+        model = super()._model()
+        return replace(model, rho=1 / self.equivalent_C_) if len(self.classes_) > 2 else model
 
     def _note(self, machines: Machines) -> None:
         with np.errstate(divide="ignore"):

@@ -125,8 +125,8 @@ class SVC(ClassifierMixin, Machine):  # type: ignore[misc]
         support, dual_coef, b, w = pairs.as_libsvm(machines)
         self.classes_, self.n_iter_ = classes, machines.iterations.astype(np.int32)
         self.n_support_ = np.bincount(codes[support], minlength=pairs.k).astype(np.int32)
-        self._keep(X, kernel, support, dual_coef, b, w, machines.runs)
         self._note(machines)
+        self._keep(X, kernel, support, dual_coef, b, w, machines.runs)
         points, C, machines = self._private_copy(X), pairs.C, replace(machines, runs=())
         statement = pairs.statement
 

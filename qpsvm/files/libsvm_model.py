@@ -134,7 +134,8 @@ def as_libsvm_model(model: Model) -> str:
         coef, b = sign * model.coef[:, None], sign * model.intercept[None]
         model = replace(model, task="vote", coef=coef, intercept=b, classes=model.classes[::-sign])
     name = next(name for name, (kind, _) in _KERNELS.items() if type(model.kernel) is kind)
-    kind = {"vote": "c_svc", "one-class": "one_class"}.get(model.task, "epsilon_svr")
+    classifier = "c_svc" if model.rho is None else "nu_svc"  # a c_svc has one C for all pairs
+    kind = {"vote": classifier, "one-class": "one_class"}.get(model.task, "epsilon_svr")
     head: dict[str, Any] = {"svm_type": kind, "kernel_type": name}
     head |= {key: getattr(model.kernel, key) for key in _KERNELS[name][1]}
     k = 2 if model.classes is None else len(model.classes)

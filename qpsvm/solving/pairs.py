@@ -132,4 +132,5 @@ class Pairs:
         coef = pairwise(dual_coef, np.bincount(self.codes[support], minlength=self.k))
         vectors, centres = kept_points(self.kernel, self.data.X, support)
         w = None if w is None else w.T
-        return Model("vote", self.kernel, vectors, coef, b, self.classes, w=w, centres=centres)
+        model = Model("vote", self.kernel, vectors, coef, b, self.classes, w=w, centres=centres)
+        return replace(model, rho=machines.rho) if np.any(machines.rho != 1) else model

@@ -78,3 +78,24 @@ def test_a_libsvm_model_of_heart_scale(tmp_path, data_dir):
     svmutil.svm_save_model(path, model)
     assert main(["audit", data, "--model-file", path]) == 2
     assert main(["audit", data, "--model-file", path, "--tol", "0.2"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("training", "auditing"),
+    [(["--model", "nu-svc"], []), (["--no-intercept"], ["--no-intercept"])],
+)
+def test_our_own_libsvm_files_pass(tmp_path, training, auditing):
+    data, model = tmp_path / "three.svm", str(tmp_path / "m.libsvm")
+    y = np.arange(30) % 3
+    X = np.random.default_rng(0).normal(size=(30, 3)) + np.diag([1, 2, 4])[y]
+    data.write_text("".join(f"{c} 1:{u} 2:{v} 3:{w}\n" for c, (u, v, w) in zip(y, X, strict=True)))
+    assert main(["train", str(data), "--kernel", "rbf", "-o", model, *training]) == 0
+    audit = ["audit", str(data), "--model-file", model]
+    assert main([*audit, *auditing]) == 0
+    assert main(audit if auditing else [*audit, "--no-intercept"]) == (1 if auditing else 2)
+
+
+def test_a_model_in_our_own_format_is_named_as_such(tmp_path, capsys):
+    assert main(["train", "overlap", "-o", model := str(tmp_path / "m.qpsvm")]) == 0
+    assert main(["audit", "overlap", "--model-file", model]) == 2
+    assert "is no LIBSVM model" in capsys.readouterr().err

@@ -79,9 +79,8 @@ def audit(
     if model is not None:
         if any(part is not None for part in (alpha, b, w, support, coef)):
             raise InputError("A model holds its own answer. Pass model, or else alpha, w and b.")
-        if not intercept:
-            raise InputError("A model says whether it has an intercept. Leave out `intercept`.")
         machines = [_held_to(problem, model)] if problem else read_model(model, X, y, stated)
+        machines = machines if intercept else [_through_origin(m) for m in machines]
         if len(machines) > 1 and history is not None:
             raise InputError("A history belongs to one pair of classes. Audit that pair alone.")
         audits = {m.name: examine_model(m, tol, gap, time_limit, history) for m in machines}
@@ -113,6 +112,16 @@ def _in_either_order(result: Audit, steps: Sequence[Array]) -> Audit:
     other = examine(replace(result.given, w=ours), result.source, steps)
     note = "w is read from the highest degree down, as in φ(u) = (u², √2 u, 1)."
     return replace(other, notes=(note,)) if other.error < result.error else result
+
+
+def _through_origin(fitted: Fitted) -> Fitted:
+    """A machine whose b is 0, as an answer to the problem without b, which LIBSVM cannot state."""
+    given = fitted.given
+    if given.alpha is None or given.problem.task != "binary" or len(given.problem.c) > 1:
+        raise InputError("This model says whether it has an intercept. Leave out `intercept`.")
+    if given.b is not None and given.b.any():
+        raise InputError("This model has an intercept that is not 0. Leave out `intercept`.")
+    return replace(fitted, given=Submission.of(given.problem.without_intercept(), given.alpha))
 
 
 def _held_to(problem: Problem, model: Any) -> Fitted:

@@ -28,7 +28,9 @@ def model_type(path: Any) -> str:
     """The svm_type on the first line of a LIBSVM model."""
     from qpsvm.files import sources
 
-    words = sources.as_utf8(sources.read_bytes(path))[0][:80].decode(errors="replace").split()
+    if (raw := sources.read_bytes(path)).startswith(b"PK"):  # as our own model files do
+        raise InputError(f"{path} is no LIBSVM model. Save the model as NAME.libsvm.")
+    words = sources.as_utf8(raw)[0][:80].decode(errors="replace").split()
     return words[1] if words[:1] == ["svm_type"] and len(words) > 1 else ""
 
 

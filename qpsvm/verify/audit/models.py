@@ -15,7 +15,7 @@ from qpsvm.kernels import RBF, Kernel, Polynomial, Sigmoid, as_kernel
 from qpsvm.model.model import pairwise
 from qpsvm.problem import Problem, classification
 from qpsvm.problem.base import unlabelled
-from qpsvm.problem.nu import nu_classification, nu_regression
+from qpsvm.problem.nu import NO_MARGIN, nu_classification, nu_regression
 from qpsvm.problem.one_class import one_class
 from qpsvm.problem.regression import regression
 from qpsvm.problem.squared_slack import squared_slack
@@ -162,6 +162,8 @@ def _from_kernel_machine(model: Any, kind: str, X: Any, y: Any, stated: Stated) 
     if kind in ("SVC", "NuSVC"):
         stated.refuse_idle(*(("a classifier", "C") if kind == "SVC" else ("a NuSVC", "nu")))
         require_classes(model.classes_, data)
+        if np.isinf(getattr(model, "equivalent_C_", 0)).any():
+            raise InputError(f"This NuSVC has a machine with no α to audit. {NO_MARGIN}")
         side = -1 if len(model.classes_) == 2 else 1  # of two classes, f > 0 means the second
         coef = on_rows(pairwise(side * coef, model.n_support_), support, len(kept))
         statement: Callable[..., Problem] = nu_classification

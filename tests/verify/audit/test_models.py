@@ -239,3 +239,17 @@ def test_a_libsvm_file_is_held_to_the_stated_C_and_to_its_data(tmp_path):
 def test_a_model_of_something_else_is_refused(model, message):
     with pytest.raises(qpsvm.InputError, match=message):
         qpsvm.audit(X, y, model=model())
+
+
+def test_a_nu_svc_keeps_a_C_for_each_pair_in_a_libsvm_file(tmp_path):
+    flowers, codes = datasets.load("iris").X, np.repeat([1, 2, 3], 50)
+    qpsvm.save_model(qpsvm.NuSVC().fit(flowers, codes), path := tmp_path / "m.libsvm")
+    assert qpsvm.audit(flowers, codes, model=path).optimal
+
+
+def test_a_nu_svc_without_a_margin_is_not_called_wrong():
+    line, labels = np.arange(8.0)[:, None], [0, 1] * 4
+    with pytest.warns(UserWarning, match="Raise ν"):
+        model = qpsvm.NuSVC(nu=0.3, kernel="linear").fit(line, labels)
+    with pytest.raises(qpsvm.InputError, match="no α to audit"):
+        qpsvm.audit(line, labels, model=model)
