@@ -90,7 +90,7 @@ def test_an_infeasible_nu_is_refused_with_the_largest_feasible_one():
     with pytest.raises(qpsvm.InputError, match=r"largest feasible ν is 0\.3333\."):
         qpsvm.NuDual(X, labels, nu=0.34)
     for nu in 0.3333, 1 / 3, np.nextafter(1 / 3, 1):
-        assert qpsvm.solve(qpsvm.NuDual(X, labels, nu=nu, kernel=KERNELS["rbf"])).optimal
+        assert qpsvm.solve(qpsvm.NuDual(X, labels, nu=nu)).optimal
 
 
 @pytest.mark.parametrize("nu", [0, -1, 1.5, np.nan, "half"])
