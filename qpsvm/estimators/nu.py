@@ -66,8 +66,7 @@ class NuSVC(SVC):
         return Pairs(data, kernel, nu, weights, data.y, nu_classification)
 
     def _model(self) -> Model:
-        model = super()._model()
-        return replace(model, rho=1 / self.equivalent_C_) if len(self.classes_) > 2 else model
+        return replace(super()._model(), by_nu=len(self.classes_) > 2)
 
     def _note(self, machines: Machines) -> None:
         with np.errstate(divide="ignore"):

@@ -75,7 +75,8 @@ def from_libsvm_model(raw: bytes, source: PathLike, n_features: int = 0, first: 
         if not len(classes) == len(counts) == k or counts.sum() != len(rows):
             raise ValueError("its labels and their counts do not add up")
         if k > 2:
-            return replace(model, coef=pairwise(coef.T, counts), classes=classes)
+            by_nu = head["svm_type"] == ["nu_svc"]
+            return replace(model, coef=pairwise(coef.T, counts), classes=classes, by_nu=by_nu)
         if k == 1:  # it was trained on one class, and predicts that on either side of f = 0
             classes, b = classes.repeat(2), np.zeros(1)
         # At f = 0 LIBSVM predicts its second label.
@@ -134,7 +135,7 @@ def as_libsvm_model(model: Model) -> str:
         coef, b = sign * model.coef[:, None], sign * model.intercept[None]
         model = replace(model, task="vote", coef=coef, intercept=b, classes=model.classes[::-sign])
     name = next(name for name, (kind, _) in _KERNELS.items() if type(model.kernel) is kind)
-    classifier = "c_svc" if model.rho is None else "nu_svc"  # a c_svc has one C for all pairs
+    classifier = "nu_svc" if model.by_nu else "c_svc"
     kind = {"vote": classifier, "one-class": "one_class"}.get(model.task, "epsilon_svr")
     head: dict[str, Any] = {"svm_type": kind, "kernel_type": name}
     head |= {key: getattr(model.kernel, key) for key in _KERNELS[name][1]}

@@ -93,7 +93,7 @@ def _write(model: Model, path: Path) -> None:
     head |= {key: getattr(model, key) for key in ("task", "label_name", "columns", "units")}
     head |= {"classes": classes, "threshold": model.threshold, "precomputed": precomputed}
     head |= {"feature_names": list(model.feature_names), "arrays": list(arrays), "sparse": shapes}
-    head["numbered"] = isinstance(model.feature_names, Numbered)
+    head |= {"numbered": isinstance(model.feature_names, Numbered), "by_nu": model.by_nu}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("model.json", json.dumps(head, indent=1))
         for name, array in arrays.items():
@@ -160,6 +160,7 @@ def load_model(source: PathLike) -> Model:
             columns=tuple(map(str, head["columns"])),
             threshold=float(head["threshold"]),
             units=tuple(map(str, head.get("units", ()))),
+            by_nu=bool(head.get("by_nu")),
             **arrays,
         )
         if head.get("numbered"):

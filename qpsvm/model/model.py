@@ -46,7 +46,7 @@ class Model:
     threshold: float = 0.0
     centres: Any = None  # the kernel's own form of the support vectors, if it needs the whole data
     units: tuple[str, ...] = ()  # for each feature, the unit that its cells carried in training
-    rho: Array | None = None  # of a ν-SVC of many classes: each pair's ρ, which is 1 over its C
+    by_nu: bool = False  # a ν-SVC of many classes, whose pairs each have a C of their own
 
     @classmethod
     def of(cls, task: Task, kernel: Kernel, X: Points, coef: Array, b: Any, **more: Any) -> Self:

@@ -133,4 +133,4 @@ class Pairs:
         vectors, centres = kept_points(self.kernel, self.data.X, support)
         w = None if w is None else w.T
         model = Model("vote", self.kernel, vectors, coef, b, self.classes, w=w, centres=centres)
-        return replace(model, rho=machines.rho) if np.any(machines.rho != 1) else model
+        return replace(model, by_nu=bool(np.any(machines.rho != 1)))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import qpsvm
 from qpsvm.cli import main
 
 FIVE = ["audit", "five-points", "--kernel", "poly", "-C", "100"]
@@ -91,6 +92,9 @@ def test_our_own_libsvm_files_pass(tmp_path, training, auditing):
     data.write_text("".join(f"{c} 1:{u} 2:{v} 3:{w}\n" for c, (u, v, w) in zip(y, X, strict=True)))
     assert main(["train", str(data), "--kernel", "rbf", "-o", model, *training]) == 0
     audit = ["audit", str(data), "--model-file", model]
+    assert main([*audit, *auditing]) == 0
+    qpsvm.save_model(qpsvm.load_model(model), ours := tmp_path / "m.qpsvm")
+    qpsvm.save_model(qpsvm.load_model(ours), model)
     assert main([*audit, *auditing]) == 0
     assert main(audit if auditing else [*audit, "--no-intercept"]) == (1 if auditing else 2)
 
