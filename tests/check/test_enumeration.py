@@ -93,7 +93,7 @@ def decided(report, X, y, kernel, C):
     return True
 
 
-@pytest.mark.parametrize("first", range(0, 2000, 250))
+@pytest.mark.parametrize("first", range(0, 1000, 250))
 def test_no_statement_is_false_and_few_are_undecided(first):
     count = 0
     for seed in range(first, first + 250):

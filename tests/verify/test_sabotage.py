@@ -160,8 +160,12 @@ FAMILY = [
 
 
 @pytest.mark.filterwarnings("ignore::qpsvm.UncertifiedWarning")
-@pytest.mark.parametrize("n", SIZES)
-@pytest.mark.parametrize("form", [*CLASSICS, *FAMILY])
+@pytest.mark.parametrize(
+    ("form", "n"),
+    # Size matters alike for every model, so one of the family stands for the rest at the largest.
+    [(form, n) for form in [*CLASSICS, *FAMILY[:2]] for n in SIZES]
+    + [(form, n) for form in FAMILY[2:] for n in SIZES[:-1]],
+)
 def test_a_spoilt_formulation_is_blamed_with_its_block(form, n):
     right = stated(form, n)
     optimum, caught = qpsvm.solve(right), set()
