@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -156,13 +157,19 @@ class Path(Printable):
         if len(events) > _MOST_SHOWN:
             lines.append(f"The first and the last {_MOST_SHOWN // 2}:")
             events = events[: _MOST_SHOWN // 2] + events[-_MOST_SHOWN // 2 :]
+        table = self.table(events, "what changes (rows count from 0)")
+        return ["\n".join(lines), *([table] if events else [])]
+
+    def table(self, events: Sequence[Event], heading: str) -> Table:
+        """A line for each of these events. `heading` stands over the rows that change sides."""
+        p = self.problem
         short_w = p.kernel.is_linear and p.data.X.shape[1] <= 3
-        rows = [["C", *["w"] * short_w, "b", "what changes (rows count from 0)"]]
+        rows = [["C", *["w"] * short_w, "b", heading]]
         for event in events:
             w = [f"({', '.join(map(self.spelled, self.w(event.C)))})"] if short_w else []  # type: ignore[arg-type]
             b = self.spelled(self.b(event.C))
             rows.append([self.spelled(event.C), *w, b, self.in_words(event)])
-        return ["\n".join(lines), *([Table(rows, left=[len(rows[0]) - 1])] if events else [])]
+        return Table(rows, left=[len(rows[0]) - 1])
 
     def in_words(self, event: Event) -> str:
         """Which rows change their side at this breakpoint."""

@@ -1,7 +1,5 @@
 """What another C, or one row less, would change. Both are left out of a large problem's report."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from qpsvm.errors import InputError, SolverFailed
@@ -80,11 +78,5 @@ def path_parts(solution: Solution, exact: bool) -> list[str | Table]:
         text = f"For every C from {low} on, the solution is this one: the hard margin."
     else:
         text = f"The path shows no change of w or b above C = {low}."
-    near = replace(path, events=path.events[max(at - _NEAR, 0) : at + _NEAR])
-    if not near.events:
-        return [text]
-    table = near.parts()[-1]
-    assert isinstance(table, Table)
-    head, *lines = table.rows
-    table = replace(table, rows=[[*head[:-1], "as C rises"], *lines])
-    return [f"{text} The nearest breakpoints:", table]
+    near = path.events[max(at - _NEAR, 0) : at + _NEAR]
+    return [f"{text} The nearest breakpoints:", path.table(near, "as C rises")] if near else [text]
